@@ -1,0 +1,29 @@
+#include "base/text.hpp"
+
+#include <cstdio>
+
+namespace zdnn {
+namespace {
+
+template <class T>
+std::string printed(const char* format, T value) {
+  char buffer[32];
+  std::snprintf(buffer, sizeof buffer, format, value);
+  return buffer;
+}
+
+}  // namespace
+
+Text::Text(const char* text) : value(text ? text : "NULL") {}
+Text::Text(std::string_view text) : value(text) {}
+Text::Text(std::string text) : value(std::move(text)) {}
+Text::Text(const void* address) : value(address ? printed("%p", address) : "NULL") {}
+Text::Text(double number) : value(printed("%.9g", number)) {}
+
+std::string cat(std::initializer_list<Text> parts) {
+  std::string text;
+  for (const Text& part : parts) text += part.value;
+  return text;
+}
+
+}  // namespace zdnn
