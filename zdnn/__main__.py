@@ -1,0 +1,5 @@
+import sys
+
+from zdnn.cli import main
+
+sys.exit(main())

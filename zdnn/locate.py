@@ -1,0 +1,28 @@
+"""Finds the folders that hold the built library and its headers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# Where a wheel installs the library, then where `make build` leaves it in a checkout.
+_PREFIXES = (_PACKAGE, _PACKAGE.parent / "build")
+
+
+def library_dir() -> Path:
+    """The folder that holds libcudnn.so.9."""
+    for prefix in _PREFIXES:
+        if (prefix / "lib" / "libcudnn.so.9").is_file():
+            return prefix / "lib"
+    raise FileNotFoundError("libcudnn.so.9 is not built: run `make build` or `pip install .` in the checkout")
+
+
+def library_path(major: int = 9) -> Path:
+    """The library that stands in for cuDNN 8 or 9."""
+    return library_dir() / f"libcudnn.so.{major}"
+
+
+def include_dir(major: int = 9) -> Path:
+    """The folder that holds cudnn.h for cuDNN 8 or 9."""
+    folder = library_dir().parent / "include"
+    return folder if major == 9 else folder / f"cudnn{major}"
