@@ -1,0 +1,1 @@
+"""Tests of any libcudnn through its C ABI. See docs/conformance.md."""

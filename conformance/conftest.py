@@ -1,0 +1,174 @@
+"""The suite's options, markers and `cudnn` fixture."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import asdict
+from functools import cache, partial, wraps
+from pathlib import Path
+from typing import Any
+
+import hypothesis
+import pytest
+
+from zdnn import CudnnError, Library
+
+from .harness import Session, memory, recordings, results
+from .harness.calls import category, is_zdnn
+
+_EXAMPLES = {"quick": 30, "thorough": 1000}
+_SESSION = pytest.StashKey[Session]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("conformance").addoption
+    add("--library", metavar="PATH", help="the libcudnn to test (default: zdnn's)")
+    add("--memory", choices=sorted(memory.KINDS), default="host", help="where buffers live")
+    add("--thorough", action="store_true", help="draw many more cases, and new ones each run")
+    add(
+        "--record",
+        nargs="?",
+        const=recordings.FOLDER,
+        type=Path,
+        metavar="FOLDER",
+        help="store the library's answers as the recordings",
+    )
+    add(
+        "--checked-functions",
+        type=Path,
+        metavar="FILE",
+        help="write which functions had their results checked, as JSON",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "zdnn_only: tests zdnn's own promises; never recorded")
+    config.addinivalue_line("markers", "unrecorded: held to its reference alone")
+    option = partial(config.getoption, default=None)
+    profile = "thorough" if option("thorough") else "quick"
+    hypothesis.settings.register_profile(
+        profile,
+        max_examples=_EXAMPLES[profile],
+        derandomize=profile == "quick",
+        database=None,
+        deadline=None,
+        report_multiple_bugs=False,
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    hypothesis.settings.load_profile(profile)
+    if option("record"):
+        os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+    if not hasattr(config, "workerinput"):
+        config.pluginmanager.register(results.Results(option("record"), option("checked_functions")))
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("record", None):
+        items[:] = filter(_is_recorded, items)
+
+
+@pytest.fixture
+def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
+    option = partial(request.config.getoption, default=None)
+    item, is_recording = request.node, bool(option("record"))
+    buffers, library = _memory(option("memory") or "host"), _library(option("library"))
+    if is_recording and is_zdnn(library):
+        pytest.exit("--record needs --library with NVIDIA's libcudnn", pytest.ExitCode.USAGE_ERROR)
+    if item.get_closest_marker("zdnn_only") and not is_zdnn(library):
+        pytest.skip("applies to zdnn only")
+    tape = None
+    if _is_recorded(item):
+        case = {} if is_recording else recordings.load(_family(item)).get(_case(item), {})
+        tape = recordings.Tape(case.get("answers", []), is_recording)
+    session = item.stash[_SESSION] = Session(library, buffers, _case(item), tape)
+    yield session
+    if is_recording:
+        _leave_if_broken(buffers)
+    session.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem: pytest.Function) -> Generator[None, Any, Any]:
+    """Runs the test, or each of its hypothesis examples, inside `Session.run`."""
+    session = pyfuncitem.stash.get(_SESSION, None)
+    if session is None:
+        return (yield)
+    examples = getattr(pyfuncitem.obj, "hypothesis", None)
+    owner, attribute = (examples, "inner_test") if examples else (pyfuncitem, "obj")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(owner, attribute, _supervised(session, getattr(owner, attribute)))
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, Any]:
+    report = yield
+    if report.when == "call" and _SESSION in item.stash:
+        setattr(report, results.ATTRIBUTE, asdict(_findings(item, item.stash[_SESSION])))
+    return report
+
+
+def _supervised(session: Session, test: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(test)
+    def run(*arguments: Any, **keywords: Any) -> None:
+        __tracebackhide__ = True
+        try:
+            session.run(partial(test, *arguments, **keywords))
+        except CudnnError as refusal:
+            if session.tape and session.tape.is_recording:
+                session.tape.exchange(recordings.GAVE_UP, status=refusal.status_name)
+                if category(refusal.status_name) == "NOT_SUPPORTED" and not session.disagreements:
+                    pytest.skip(f"{refusal.function}: {refusal.status_name}")
+            raise
+        assert not session.disagreements, "\n".join(session.disagreements)
+
+    return run
+
+
+def _findings(item: pytest.Item, session: Session) -> results.Findings:
+    checked = sorted(session.called) if session.read_every_output else []
+    findings = results.Findings(_family(item), _case(item), session.random.seed, session.worst_error, checked)
+    if tape := session.tape:
+        findings.replayed, findings.unrecorded = tape.replayed, tape.unrecorded
+        if tape.is_recording:
+            gpu = session.memory.name if isinstance(session.memory, memory.CudaMemory) else None
+            findings.answers = tape.given
+            findings.source = {"cudnn": session.library.version, "gpu": gpu}
+    return findings
+
+
+def _leave_if_broken(buffers: memory.Memory) -> None:
+    """A kernel's fault poisons its CUDA context. Under xdist, a new worker takes over."""
+    try:
+        buffers.free(buffers.allocate(1))
+    except RuntimeError:
+        os._exit(1)
+
+
+def _is_recorded(item: pytest.Item) -> bool:
+    return (
+        "cudnn" in getattr(item, "fixturenames", ())
+        and not hasattr(getattr(item, "obj", None), "hypothesis")
+        and not any(map(item.get_closest_marker, ["zdnn_only", "unrecorded"]))
+    )
+
+
+def _family(item: pytest.Item) -> str:
+    """`legacy/test_pooling.py` is the family `legacy.pooling`."""
+    path = item.path.relative_to(Path(__file__).parent)
+    return ".".join([*path.parent.parts, path.stem.removeprefix("test_")])
+
+
+def _case(item: pytest.Item) -> str:
+    return item.nodeid.partition("::")[2].removeprefix("test_")
+
+
+@cache
+def _library(path: str | None) -> Library:
+    return Library(path)
+
+
+@cache
+def _memory(kind: str) -> memory.Memory:
+    return memory.KINDS[kind]()

@@ -1,0 +1,39 @@
+"""Tables of bad calls: good arguments, with one replaced.
+
+A fault's name starts with the argument that it replaces: `yDesc-shape`. Its value is the
+replacement, or a function that makes it from the session.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .datatypes import FLOAT, DataType
+from .layouts import Layout, nchw
+from .session import Session
+
+
+def nulls(*arguments: str) -> dict[str, None]:
+    return {f"{argument}-null": None for argument in arguments}
+
+
+def unset(kind: str) -> Callable[[Session], Any]:
+    """A descriptor that was created and never set."""
+    return lambda cudnn: cudnn.create(kind)
+
+
+def described(
+    dims: Sequence[int], dtype: DataType = FLOAT, layout: Layout | Sequence[int] = nchw
+) -> Callable[[Session], Any]:
+    """A tensor descriptor. Keep it within the buffer, in case a library accepts it."""
+    return lambda cudnn: cudnn.tensor_descriptor(dims, dtype, layout)
+
+
+def check_bad_call(cudnn: Session, function: str, good: dict[str, Any], fault: str, replacement: Any) -> None:
+    """The call must be refused as NVIDIA's library does, for a reason that names the argument."""
+    argument = fault.partition("-")[0]
+    assert argument in good, f"{function} has no argument {argument}"
+    arguments = good | {argument: replacement(cudnn) if callable(replacement) else replacement}
+    with cudnn.refused(None, naming=argument):
+        cudnn.call(function, *arguments.values())

@@ -1,0 +1,32 @@
+"""Finite differences, to check a backward pass against its own forward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .compare import assert_within
+from .datatypes import Array
+from .values import Values
+
+_STEP = 2.0**-20
+# A central difference in f64 is off by about epsilon / step + step ** 2: 2e-10 of its terms.
+_RELATIVE_ERROR = 1e-7
+
+
+def assert_gradient(
+    forward: Callable[[Array], Array], x: Array, dy: Array, dx: Array, directions: int = 4
+) -> None:
+    """Fail unless `dx` is the gradient of `sum(forward(x) * dy)`, along random directions.
+
+    `forward` must compute in f64 and be smooth within 1e-6 of `x`.
+    """
+    values = Values("directions")
+    for _ in range(directions):
+        direction = values.uniform(x.shape)
+        above, below = forward(x + _STEP * direction), forward(x - _STEP * direction)
+        measured = np.sum((above - below) * dy) / (2 * _STEP)
+        scale = np.abs(dx * direction).sum() + np.abs(above * dy).sum()
+        claimed = np.asarray(np.sum(dx * direction))
+        assert_within(claimed, np.asarray(measured), _RELATIVE_ERROR * scale, "slope")

@@ -1,0 +1,1 @@
+"""Tests of the legacy (descriptor and call) API."""

@@ -1,0 +1,1 @@
+"""Tests of the harness itself: a check that cannot fail proves nothing."""
