@@ -1,0 +1,49 @@
+# Every target sets up what it needs in .venv and build/. The */*.mk files add more targets.
+
+PYTHON ?= python3
+VENV := .venv
+PY := $(VENV)/bin/python
+# Named after the requirements, so that changing them installs again.
+VENV_READY := $(VENV)/ready-$(firstword $(shell cksum pyproject.toml))
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+
+CMAKE_FLAGS ?= -DZDNN_WERROR=ON
+C_SOURCES = $(shell find $(filter-out build/ dist/,$(wildcard */)) -name '*.[ch]' -o -name '*.[ch]pp')
+
+.PHONY: build venv test lint format coverage wheel clean
+
+build: build/build.ninja | $(VENV_READY)
+	@$(VENV)/bin/cmake --build build
+
+build/build.ninja: | $(VENV_READY)
+	$(VENV)/bin/cmake -S . -B build -G Ninja -DPython_EXECUTABLE="$(CURDIR)/$(PY)" $(CMAKE_FLAGS)
+
+venv: $(VENV_READY)
+
+$(VENV_READY):
+	test -x $(PY) || $(PYTHON) -m venv $(VENV)
+	$(PY) -c 'import tomllib' 2>/dev/null || $(PY) -m pip install --quiet tomli
+	$(PY) .ci/setup_venv.py
+	@touch $@
+
+test: build
+	$(PY) -m pytest $(PYTEST_FLAGS)
+
+lint: $(VENV_READY)
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+	@$(VENV)/bin/clang-format --dry-run --Werror $(C_SOURCES)
+
+format: $(VENV_READY)
+	$(PY) -m ruff check --quiet --fix-only .
+	$(PY) -m ruff format .
+	@$(VENV)/bin/clang-format -i $(C_SOURCES)
+
+wheel: $(VENV_READY)
+	$(PY) -m pip wheel --no-deps --wheel-dir dist .
+
+clean:
+	rm -rf build dist
+
+include $(wildcard */*.mk)

@@ -1,0 +1,62 @@
+// The version that the library reports.
+#include <cstdio>
+
+#include "abi/release.hpp"
+#include "api.hpp"
+#include "base/settings.hpp"
+
+namespace zdnn::api {
+namespace {
+
+// ZDNN_CUDNN_VERSION applies to the library of its own major version, since a process may hold both.
+abi::Release read_release() {
+  const std::string text = setting("ZDNN_CUDNN_VERSION");
+  if (text.empty()) return abi::kRelease;
+  abi::Release asked{};
+  int used = 0;
+  std::sscanf(text.c_str(), "%1d.%2d%n.%2d%n", &asked.major, &asked.minor, &used, &asked.patch, &used);
+  const bool well_formed = text[used] == '\0' && text.find_first_not_of("0123456789.") == std::string::npos;
+  if (!well_formed || !(asked.major == 9 || (asked.major == 8 && asked.minor < 10))) {
+    std::fprintf(stderr, "zdnn: ignoring ZDNN_CUDNN_VERSION=%s: it must be like 9.19.0 or 8.9.7\n",
+                 text.c_str());
+    return abi::kRelease;
+  }
+  return asked.major == abi::kRelease.major ? asked : abi::kRelease;
+}
+
+const abi::Release& reported() {
+  static const abi::Release release = read_release();
+  return release;
+}
+
+}  // namespace
+
+size_t GetVersion() {
+  const auto [major, minor, patch] = reported();
+  return major * (major >= 9 ? 10000 : 1000) + minor * 100 + patch;
+}
+
+void GetProperty(libraryPropertyType type, int& value) {
+  const auto [major, minor, patch] = reported();
+  value = type == MAJOR_VERSION ? major : type == MINOR_VERSION ? minor : patch;
+}
+
+size_t GetMaxDeviceVersion() { return abi::kMaxDeviceVersion; }
+
+// No CUDA runtime is linked. Clients enable features by this number, so it is that of NVIDIA's own build.
+size_t GetCudartVersion() { return abi::kRelease.major >= 9 ? 13050 : 12020; }
+
+// Every sub-library name leads to this one library, so their versions cannot differ.
+void GraphVersionCheck() {}
+void OpsVersionCheck() {}
+void CnnVersionCheck() {}
+void AdvVersionCheck() {}
+void SubquadraticOpsVersionCheck() {}
+void OpsInferVersionCheck() {}
+void OpsTrainVersionCheck() {}
+void CnnInferVersionCheck() {}
+void CnnTrainVersionCheck() {}
+void AdvInferVersionCheck() {}
+void AdvTrainVersionCheck() {}
+
+}  // namespace zdnn::api
