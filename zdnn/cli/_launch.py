@@ -1,0 +1,98 @@
+"""The options that `run` and `env` share, and the environment that they stand for."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from zdnn.cli import CommandError
+from zdnn.locate import library_dir
+
+# With an audit module, glibc sizes static thread-local storage before it has seen the program's libraries.
+# Its default reserve is then too small for some of them, jemalloc above all.
+_TLS_RESERVE = "glibc.rtld.optional_static_tls"
+_TLS_RESERVE_BYTES = 6144
+
+
+def _matching(pattern: str, expected: str) -> Callable[[str], str]:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+        return text
+
+    return check
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        type=_matching(r"auto|cpu|gpu(:\d+)?|sycl-cpu", "auto, cpu, gpu, gpu:N or sycl-cpu"),
+        help="where to compute: auto, cpu, gpu, gpu:N or sycl-cpu (sets ZDNN_DEVICE)",
+    )
+    parser.add_argument(
+        "--cudnn-version",
+        metavar="VERSION",
+        type=_matching(r"[89]\.\d\d?(\.\d\d?)?", "a version of cuDNN 8 or 9, such as 9.19.0"),
+        help="the cuDNN version to report, such as 9.19.0 (sets ZDNN_CUDNN_VERSION)",
+    )
+    parser.add_argument(
+        "--trace", action="store_true", help="log every cuDNN call, to CUDNN_LOGDEST_DBG or else to stderr"
+    )
+    driver = parser.add_mutually_exclusive_group()
+    driver.add_argument(
+        "--host-cuda",
+        action="store_true",
+        help="stand in for CUDA with host memory, for a program whose GPU work is all cuDNN",
+    )
+    driver.add_argument("--zluda", metavar="DIR", type=Path, help="take CUDA from the ZLUDA in this folder")
+
+
+def _entry(path: Path) -> str:
+    if ":" in str(path):
+        raise CommandError(f"the dynamic linker cannot use a path that holds a colon: {path}")
+    return str(path)
+
+
+def _surround(existing: str, before: Sequence[Path] = (), after: Sequence[Path] = ()) -> str:
+    """Adds paths to a colon-separated list, moving those that it already has."""
+    first, last = [_entry(path) for path in before], [_entry(path) for path in after]
+    kept = [entry for entry in existing.split(":") if entry not in first + last] if existing else []
+    return ":".join(first + kept + last)
+
+
+def _zluda_folder(given: Path) -> Path:
+    if not any((given / name).is_file() for name in ("libcuda.so.1", "libcuda.so")):
+        raise CommandError(f"{given} is not a ZLUDA folder: it holds no libcuda.so.1 or libcuda.so")
+    return given.absolute()
+
+
+def _loader_settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
+    ours = [library_dir(), library_dir() / "hostcuda"] if options.host_cuda else [library_dir()]
+    zluda = [_zluda_folder(options.zluda)] if options.zluda else []
+    auditors = [folder / "zluda_ld" for folder in zluda if (folder / "zluda_ld").is_file()]
+    # The last audit module has the last word.
+    auditors.append(library_dir() / "zdnn_loader.so")
+    tunables = current.get("GLIBC_TUNABLES", "")
+    if _TLS_RESERVE not in tunables:
+        tunables = f"{tunables}:{_TLS_RESERVE}={_TLS_RESERVE_BYTES}".lstrip(":")
+    return {
+        "LD_LIBRARY_PATH": _surround(current.get("LD_LIBRARY_PATH", ""), before=ours + zluda),
+        "LD_AUDIT": _surround(current.get("LD_AUDIT", ""), after=auditors),
+        "ZDNN_REDIRECT": _surround(current.get("ZDNN_REDIRECT", ""), before=ours),
+        "GLIBC_TUNABLES": tunables,
+    }
+
+
+def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
+    """The variables to set, on top of `current`, to put a program on zdnn."""
+    variables = _loader_settings(options, current)
+    if options.device:
+        variables["ZDNN_DEVICE"] = options.device
+    if options.cudnn_version:
+        variables["ZDNN_CUDNN_VERSION"] = options.cudnn_version
+    if options.trace:
+        variables["CUDNN_LOGLEVEL_DBG"] = "3"
+        variables["CUDNN_LOGDEST_DBG"] = current.get("CUDNN_LOGDEST_DBG") or "stderr"
+    return variables
