@@ -69,6 +69,11 @@ class Caller:
         self.call(name, *arguments, *results)
         return results[0][0] if len(results) == 1 else tuple(result[0] for result in results)
 
+    def named(self, name: str, *arguments: Any) -> dict[str, Any]:
+        """A function's arguments by the names of its parameters."""
+        parameters = [parameter.name for parameter in self.library.api.functions[name].params]
+        return dict(zip(parameters, arguments, strict=True))
+
     def create(self, kind: str) -> Any:
         """`create("TensorDescriptor")` calls cudnnCreateTensorDescriptor, and destroys it later."""
         created = self.query(f"cudnnCreate{kind}")

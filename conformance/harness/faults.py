@@ -9,6 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from zdnn import CudnnError
+
+from .calls import category
 from .datatypes import FLOAT, DataType
 from .layouts import Layout, nchw
 from .session import Session
@@ -37,3 +40,11 @@ def check_bad_call(cudnn: Session, function: str, good: dict[str, Any], fault: s
     arguments = good | {argument: replacement(cudnn) if callable(replacement) else replacement}
     with cudnn.refused(None, naming=argument):
         cudnn.call(function, *arguments.values())
+
+
+def outcome(action: Callable[[], Any]) -> Any:
+    """What `action` returns, or the category of its refusal. For edges that the recording decides."""
+    try:
+        return action()
+    except CudnnError as refusal:
+        return category(refusal.status_name)

@@ -1,0 +1,147 @@
+"""Shapes, descriptors and calls that the convolution tests share."""
+
+from dataclasses import dataclass, field
+from math import prod
+
+from hypothesis import strategies as st
+
+from ..harness import FLOAT, INT8, INT32, UINT8, nchw, nhwc, strategies
+from ..reference.blending import blend
+from ..reference.convolution import Convolution
+
+PASSES = ["Forward", "BackwardData", "BackwardFilter"]
+ALGORITHM_COUNT = {"Forward": 8, "BackwardData": 6, "BackwardFilter": 7}
+# Each pass's two inputs and its output, in the order of its arguments.
+OPERANDS = {"Forward": "xwy", "BackwardData": "wyx", "BackwardFilter": "xyw"}
+FORMATS = {nchw: "CUDNN_TENSOR_NCHW", nhwc: "CUDNN_TENSOR_NHWC"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    x: tuple
+    w: tuple
+    conv: Convolution
+
+    @property
+    def y(self):
+        return self.conv.output_dims(self.x, self.w)
+
+
+def shape(x, w, padding=0, stride=1, dilation=1, flip=False):
+    """The group count follows from the channels. A number stands for every spatial axis."""
+    axes = [(v,) * (len(x) - 2) if isinstance(v, int) else v for v in (padding, stride, dilation)]
+    return Shape(x, w, Convolution(*axes, groups=x[1] // w[1], flip=flip))
+
+
+PLAIN = shape((2, 4, 7, 6), (8, 4, 3, 3), padding=1)
+
+
+@st.composite
+def shapes(draw):
+    groups = draw(st.sampled_from([1, 1, 2, 3, 16]))
+    channels = strategies.channels if groups < 16 else st.integers(1, 2)
+    c, k = draw(channels), draw(channels)
+    axes = []
+    for _ in range(draw(st.integers(1, 3))):
+        taps, stride, dilation = (draw(st.integers(1, 3)) for _ in range(3))
+        padding = draw(st.integers(0, 3))
+        size = max(1, (taps - 1) * dilation + 1 - 2 * padding) + draw(st.integers(0, 5))
+        axes.append((size, taps, padding, stride, dilation))
+    sizes, taps, *geometry = zip(*axes, strict=True)
+    x = (draw(st.integers(1, 3)), groups * c, *sizes)
+    return shape(x, (groups * k, c, *taps), *geometry, flip=draw(st.booleans()))
+
+
+def filter_descriptor(cudnn, dims, dtype=FLOAT, layout=nchw):
+    desc = cudnn.create("FilterDescriptor")
+    cudnn.cudnnSetFilterNdDescriptor(desc, dtype.enum, FORMATS[layout], len(dims), dims)
+    return desc
+
+
+def convolution_descriptor(cudnn, conv, compute=FLOAT):
+    desc = cudnn.create("ConvolutionDescriptor")
+    mode = "CUDNN_CONVOLUTION" if conv.flip else "CUDNN_CROSS_CORRELATION"
+    cudnn.cudnnSetConvolutionNdDescriptor(
+        desc, len(conv.padding), conv.padding, conv.stride, conv.dilation, mode, compute.enum
+    )
+    cudnn.cudnnSetConvolutionGroupCount(desc, conv.groups)
+    return desc
+
+
+@dataclass
+class Call:
+    """One pass over one shape. `layouts` and `tensors` are by letter: x, w and y, or their gradients."""
+
+    cudnn: object
+    direction: str
+    shape: Shape
+    dtype: object = FLOAT
+    layouts: tuple = (nchw, nchw, nchw)
+    alpha: float = 1.0
+    beta: float = 0.0
+    exact: bool = True
+    output_type: object = None
+    compute: object = None
+    offset: int = 0
+    tensors: dict = field(default_factory=dict)
+
+    def __post_init__(self):
+        cudnn, output = self.cudnn, OPERANDS[self.direction][2]
+        draw = cudnn.random.integers if self.exact else cudnn.random.normal
+        for name, layout in zip("xwy", self.layouts, strict=True):
+            dims = getattr(self.shape, name)
+            dtype = INT8 if name == "w" and self.dtype is UINT8 else self.dtype
+            if name == output:
+                tensor = cudnn.output(dims, self.output_type or dtype, layout, self.beta, self.offset)
+            else:
+                tensor = cudnn.input(draw(dims), dtype, layout, self.offset)
+            if name == "w":
+                tensor.desc = filter_descriptor(cudnn, dims, tensor.dtype, layout)
+            self.tensors[name] = tensor
+        self.first, self.second, self.output = (self.tensors[name] for name in OPERANDS[self.direction])
+        compute = self.compute or (self.dtype.compute if self.dtype.is_float else INT32)
+        self.desc = convolution_descriptor(cudnn, self.shape.conv, compute)
+
+    @property
+    def descriptors(self):
+        """How every size and algorithm query begins."""
+        return self.cudnn.handle, self.first.desc, self.second.desc, self.desc, self.output.desc
+
+    def workspace(self, algorithm):
+        name = f"cudnnGetConvolution{self.direction}WorkspaceSize"
+        return self.cudnn.workspace(self.cudnn.query(name, *self.descriptors, algorithm))
+
+    def arguments(self, algorithm=1):
+        """By the names of the function's parameters. Algorithm 1 is NVIDIA's most general."""
+        workspace = self.workspace(algorithm)
+        values = (
+            *(self.cudnn.handle, self.cudnn.scalar(self.alpha, self.dtype)),
+            *(self.first.desc, self.first, self.second.desc, self.second),
+            *(self.desc, algorithm, workspace, workspace.size),
+            *(self.cudnn.scalar(self.beta, self.dtype), self.output.desc, self.output),
+        )
+        return self.cudnn.named(f"cudnnConvolution{self.direction}", *values)
+
+    def run(self, algorithm=1):
+        self.cudnn.call(f"cudnnConvolution{self.direction}", *self.arguments(algorithm).values())
+
+    def reference(self):
+        conv, (x, w, y) = self.shape.conv, (self.tensors[name].values for name in "xwy")
+        if self.direction == "Forward":
+            return conv.forward(x, w)
+        if self.direction == "BackwardData":
+            return conv.backward_data(y, w, x.shape)
+        return conv.backward_filter(x, y, w.shape)
+
+    @property
+    def terms(self):
+        """How many products are summed into one output."""
+        return max(1, prod(self.shape.y) * prod(self.shape.w[1:]) // prod(self.output.dims))
+
+    def check(self, **options):
+        expected = blend(self.alpha, self.reference(), self.beta, self.output.values)
+        self.cudnn.check(self.output, expected, **{"exact": self.exact, "roundings": self.terms, **options})
+
+    def run_and_check(self, algorithm=1, **options):
+        self.run(algorithm)
+        self.check(**options)

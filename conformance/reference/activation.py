@@ -1,0 +1,26 @@
+"""Activations."""
+
+import numpy as np
+
+from ..harness import Array
+
+
+def sigmoid(x: Array) -> Array:
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.exp(-np.logaddexp(0.0, -x)))
+
+
+def forward(x: Array, mode: str, coef: float = 0.0, propagate_nan: bool = True) -> Array:
+    """`coef` is the ceiling of CLIPPED_RELU, the alpha of ELU and the beta of SWISH."""
+    maximum = np.maximum if propagate_nan else np.fmax
+    functions = {
+        "IDENTITY": lambda: x,
+        "SIGMOID": lambda: sigmoid(x),
+        "TANH": lambda: np.tanh(x),
+        "RELU": lambda: maximum(x, 0.0),
+        "CLIPPED_RELU": lambda: np.minimum(maximum(x, 0.0), coef),
+        "ELU": lambda: np.where(x > 0, x, coef * np.expm1(np.minimum(x, 0.0))),
+        "SWISH": lambda: x * sigmoid(coef * x),
+    }
+    with np.errstate(invalid="ignore"):
+        return np.asarray(functions[mode]())
