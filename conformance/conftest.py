@@ -12,7 +12,8 @@ from typing import Any
 import hypothesis
 import pytest
 
-from zdnn import CudnnError, Library
+from zdnn import CudnnError, Library, library_path
+from zdnn.codegen import spec
 
 from .harness import Session, memory, recordings, results
 from .harness.calls import category, is_zdnn
@@ -45,6 +46,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "zdnn_only: tests zdnn's own promises; never recorded")
     config.addinivalue_line("markers", "unrecorded: held to its reference alone")
+    config.addinivalue_line("markers", "cudnn8: needs cuDNN 8; by default, zdnn's libcudnn.so.8")
     option = partial(config.getoption, default=None)
     profile = "thorough" if option("thorough") else "quick"
     hypothesis.settings.register_profile(
@@ -72,7 +74,11 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
     option = partial(request.config.getoption, default=None)
     item, is_recording = request.node, bool(option("record"))
-    buffers, library = _memory(option("memory") or "host"), _library(option("library"))
+    needs_cudnn8 = item.get_closest_marker("cudnn8") is not None
+    buffers = _memory(option("memory") or "host")
+    library = _library(option("library") or str(library_path(8 if needs_cudnn8 else 9)))
+    if needs_cudnn8 and library.api.major != 8:
+        pytest.skip("applies to cuDNN 8 only")
     if is_recording and is_zdnn(library):
         pytest.exit("--record needs --library with NVIDIA's libcudnn", pytest.ExitCode.USAGE_ERROR)
     if item.get_closest_marker("zdnn_only") and not is_zdnn(library):
@@ -121,6 +127,10 @@ def _supervised(session: Session, test: Callable[..., Any]) -> Callable[..., Any
                 if category(refusal.status_name) == "NOT_SUPPORTED" and not session.disagreements:
                     pytest.skip(f"{refusal.function}: {refusal.status_name}")
             raise
+        except AttributeError as missing:
+            if missing.name in _newer_names(session.library):
+                pytest.skip(f"{missing.name} is newer than this cuDNN")
+            raise
         assert not session.disagreements, "\n".join(session.disagreements)
 
     return run
@@ -150,7 +160,7 @@ def _is_recorded(item: pytest.Item) -> bool:
     return (
         "cudnn" in getattr(item, "fixturenames", ())
         and not hasattr(getattr(item, "obj", None), "hypothesis")
-        and not any(map(item.get_closest_marker, ["zdnn_only", "unrecorded"]))
+        and not any(map(item.get_closest_marker, ["zdnn_only", "unrecorded", "cudnn8"]))
     )
 
 
@@ -165,7 +175,13 @@ def _case(item: pytest.Item) -> str:
 
 
 @cache
-def _library(path: str | None) -> Library:
+def _newer_names(library: Library) -> set[str]:
+    newest = spec.load()
+    return {*newest.functions, *newest.values} - {*library.api.functions, *library.api.values}
+
+
+@cache
+def _library(path: str) -> Library:
     return Library(path)
 
 

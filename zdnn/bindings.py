@@ -51,8 +51,10 @@ class RawLibrary:
         self._library = ffi.dlopen(path)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in self._api.functions:
-            raise AttributeError(f"cuDNN has no function {name}")
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._api.functions:
+            raise AttributeError(f"cuDNN {self._api.major} has no function {name}")
         # Declaring on first use saves parsing hundreds of prototypes at start-up.
         self._ffi.cdef(f"{self._api.functions[name].prototype};", override=True)
         function = getattr(self._library, name)
@@ -80,7 +82,7 @@ class Library:
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("cudnn"):
-            raise AttributeError(f"cuDNN has no constant {name}")
+            raise AttributeError(f"this cuDNN has no constant {name}")
         function = self._checked(getattr(self.raw, name), self.api.functions[name])
         setattr(self, name, function)
         return function

@@ -13,7 +13,13 @@ const char* GetErrorString(int status) {
 
 void GetLastErrorString(char* message, size_t max_size) { abi::take_last_error(message, max_size); }
 
-void SetCallback(unsigned mask, void* udata, cudnnCallback_t fptr) { log::set_callback({mask, udata, fptr}); }
+void SetCallback(unsigned mask, void* udata, cudnnCallback_t fptr) {
+  mask &= CUDNN_SEV_ERROR_EN | CUDNN_SEV_WARNING_EN | CUDNN_SEV_INFO_EN;
+  // In cuDNN 9 a severity brings the graver ones with it, and errors cannot be turned off.
+  if (abi::kRelease.major >= 9)
+    mask |= CUDNN_SEV_ERROR_EN | (mask & CUDNN_SEV_INFO_EN ? CUDNN_SEV_WARNING_EN : 0);
+  log::set_callback({mask, udata, fptr, static_cast<unsigned>(abi::reported_release().number())});
+}
 
 void GetCallback(unsigned& mask, void*& udata, cudnnCallback_t& fptr) {
   const log::Callback callback = log::callback();

@@ -5,39 +5,43 @@
 #include "api.hpp"
 #include "base/settings.hpp"
 
-namespace zdnn::api {
+namespace zdnn::abi {
 namespace {
 
 // ZDNN_CUDNN_VERSION applies to the library of its own major version, since a process may hold both.
-abi::Release read_release() {
+Release read_release() {
   const std::string text = setting("ZDNN_CUDNN_VERSION");
-  if (text.empty()) return abi::kRelease;
-  abi::Release asked{};
+  if (text.empty()) return kRelease;
+  Release asked{};
   int used = 0;
   std::sscanf(text.c_str(), "%1d.%2d%n.%2d%n", &asked.major, &asked.minor, &used, &asked.patch, &used);
   const bool well_formed = text[used] == '\0' && text.find_first_not_of("0123456789.") == std::string::npos;
   if (!well_formed || !(asked.major == 9 || (asked.major == 8 && asked.minor < 10))) {
     std::fprintf(stderr, "zdnn: ignoring ZDNN_CUDNN_VERSION=%s: it must be like 9.19.0 or 8.9.7\n",
                  text.c_str());
-    return abi::kRelease;
+    return kRelease;
   }
-  return asked.major == abi::kRelease.major ? asked : abi::kRelease;
-}
-
-const abi::Release& reported() {
-  static const abi::Release release = read_release();
-  return release;
+  return asked.major == kRelease.major ? asked : kRelease;
 }
 
 }  // namespace
 
-size_t GetVersion() {
-  const auto [major, minor, patch] = reported();
-  return major * (major >= 9 ? 10000 : 1000) + minor * 100 + patch;
+const Release& reported_release() {
+  static const Release release = read_release();
+  return release;
 }
 
-void GetProperty(libraryPropertyType type, int& value) {
-  const auto [major, minor, patch] = reported();
+}  // namespace zdnn::abi
+
+namespace zdnn::api {
+
+size_t GetVersion() { return abi::reported_release().number(); }
+
+void GetProperty(int type, int& value) {
+  const auto [major, minor, patch] = abi::reported_release();
+  ZDNN_CHECK(enumerator_of::libraryPropertyType(type),
+             major >= 9 ? CUDNN_STATUS_BAD_PARAM : CUDNN_STATUS_INVALID_VALUE, "type is ", type,
+             ", which is not a libraryPropertyType");
   value = type == MAJOR_VERSION ? major : type == MINOR_VERSION ? minor : patch;
 }
 

@@ -59,11 +59,11 @@ State& state() {
   return instance;
 }
 
-cudnnDebug_t debug_record(cudnnStatus_t status) {
+cudnnDebug_t debug_record(unsigned cudnn_version, cudnnStatus_t status) {
   timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   cudnnDebug_t record{};
-  record.cudnn_version = CUDNN_VERSION;
+  record.cudnn_version = cudnn_version;
   record.cudnnStatus = status;
   record.time_sec = now.tv_sec;
   record.time_usec = now.tv_nsec / 1000;
@@ -96,7 +96,7 @@ void write(cudnnSeverity_t severity, const std::string& message, cudnnStatus_t s
   const Callback target = callback();
   if (target.function) {
     line.push_back('\0');  // A callback reads lines until it meets two NULs.
-    const cudnnDebug_t record = debug_record(status);
+    const cudnnDebug_t record = debug_record(target.cudnn_version, status);
     target.function(severity, target.user_data, &record, line.c_str());
   } else if (FILE* file = state().destination) {
     std::fprintf(file, "%s\n", line.c_str());

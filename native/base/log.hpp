@@ -11,6 +11,7 @@ struct Callback {
   unsigned mask = 0;  // Bit s enables severity s.
   void* user_data = nullptr;
   cudnnCallback_t function = nullptr;  // NULL writes to CUDNN_LOGDEST_DBG.
+  unsigned cudnn_version = 0;          // What the function is told.
 };
 
 Callback callback();

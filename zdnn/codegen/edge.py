@@ -15,7 +15,7 @@ _RESULTS = {"size_t": ("integer", "{}"), "const char*": ("pointer", "(void*){}")
 def declarations(entry_points: list[EntryPoint]) -> str:
     """The handwritten functions, for the edge and for the adapters that call them."""
     texts = {
-        f"namespace zdnn::{entry.namespace} {{ {entry.function.returns.replace('cudnnStatus_t', 'void')} "
+        f"namespace zdnn::api {{ {entry.function.returns.replace('cudnnStatus_t', 'void')} "
         f"{entry.name}({', '.join(argument.type for argument in entry.arguments)}); }}"
         for entry in entry_points
     }
@@ -51,10 +51,20 @@ def _unpacked(argument: Argument, slot: str) -> str:
     return f"*{pointer}" if argument.checked else pointer
 
 
+def _renumbering(function: Function) -> str:
+    """What follows a search for algorithms, whose results hold statuses."""
+    names = [param.name for param in function.params]
+    for index, param in enumerate(function.params):
+        if param.type.endswith("AlgoPerf_t*"):
+            count = f"values[{names.index('returnedAlgoCount')}].pointer"
+            return f" if ({count}) renumber_statuses(({param.type})values[{index}].pointer, *(int*){count});"
+    return ""
+
+
 def _built(entry: EntryPoint) -> str:
     function, count = entry.function, len(entry.arguments)
     slots = [(argument, f"values[{index}]") for index, argument in enumerate(entry.arguments)]
-    call = f"{entry.namespace}::{entry.name}({', '.join(_unpacked(*slot) for slot in slots)})"
+    call = f"api::{entry.name}({', '.join(_unpacked(*slot) for slot in slots)})"
     guarded = f"abi::call(k{entry.name}, values);"
     ending = [f"  return {guarded}"] if function.returns == "cudnnStatus_t" else [f"  {guarded}"]
     if function.returns in _RESULTS:
@@ -72,7 +82,7 @@ def _built(entry: EntryPoint) -> str:
     ]
     return lines(
         *(table if count else ()),
-        f"static void run{entry.name}([[maybe_unused]] Value* values) {{ {call}; }}",
+        f"static void run{entry.name}([[maybe_unused]] Value* values) {{ {call};{_renumbering(function)} }}",
         f'static const Function k{entry.name} = {{"{function.name}", run{entry.name}, '
         f"{f'k{entry.name}Parameters' if count else 'nullptr'}, {count}}};",
         f"ZDNN_EXPORT {function.prototype} {{",

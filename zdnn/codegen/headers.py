@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from zdnn.codegen.spec import CUDA_HANDLES, PROPERTY_ENUM, PROPERTY_MEMBERS, Api
 
 BANNER = "/* Generated from api_spec/ by zdnn.codegen. Do not edit. */"
@@ -128,4 +130,6 @@ def internal_header(api: Api) -> str:
 def cffi_types(api: Api) -> str:
     """The types for `FFI.cdef`. Enums are ints, which parses faster and lets a test pass any value."""
     enums = {name: "int" for name in (PROPERTY_ENUM, *api.enums)}
-    return lines(*_typedefs(CUDA_HANDLES), *_typedefs(enums), *_compound_types(api))
+    text = lines(*_typedefs(CUDA_HANDLES), *_typedefs(enums), *_compound_types(api))
+    # libffi cannot pass a union. The only one, in cudnnAlgorithm_t, is a union of enums.
+    return re.sub(r"union \w+ \{[^}]*\}", "int", text)

@@ -12,7 +12,7 @@ from zdnn.codegen.spec import CUDA_HANDLES, PROPERTY_ENUM, Api, Function, Param
 FRONT_ENDS = ("abi", "legacy", "backend")
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/|\[\[\w+\]\]', re.DOTALL)
-_NAMESPACE = re.compile(r"\bnamespace (?:zdnn::)?(api\d*) \{")
+_NAMESPACE = re.compile(r"\bnamespace (?:zdnn::)?api \{")
 _DEFINITION = re.compile(r"^(void|size_t|const char\*)\s([A-Z]\w*)\(([^)]*)\)\s*\{", re.MULTILINE)
 _ALIAS = re.compile(r"^using (\w+) = ((?:Named|Optional)<[^;]+>);", re.MULTILINE)
 _KEYWORDS = {"const", "int", "long", "unsigned", "char"}
@@ -41,7 +41,6 @@ class Argument:
 @dataclass(frozen=True)
 class EntryPoint:
     function: Function
-    namespace: str
     arguments: tuple[Argument, ...]
     source: Path
 
@@ -128,29 +127,29 @@ class Sources:
         self._texts = {path: _COMMENT.sub(lambda m: m[1] or "", path.read_text()) for path in files}
         self._aliases = dict(alias for text in self._texts.values() for alias in _ALIAS.findall(text))
 
-    def _definitions(self) -> Iterator[tuple[Path, str, re.Match[str]]]:
+    def _definitions(self) -> Iterator[tuple[Path, re.Match[str]]]:
         for path, text in self._texts.items():
-            for definition in _DEFINITION.finditer(text):
-                if namespaces := _NAMESPACE.findall(text, 0, definition.start()):
-                    yield path, namespaces[-1], definition
+            if namespace := _NAMESPACE.search(text):
+                for definition in _DEFINITION.finditer(text, namespace.end()):
+                    yield path, definition
 
     def require_known_names(self, apis: list[Api]) -> None:
-        for path, _, definition in self._definitions():
+        for path, definition in self._definitions():
             if not any(f"cudnn{definition[2]}" in api.functions for api in apis):
                 raise SignatureError(f"{path}: cuDNN has no function cudnn{definition[2]}")
 
     def entry_points(self, api: Api) -> dict[str, EntryPoint]:
-        """What is built, by C name. A definition in zdnn::api8 replaces zdnn::api's for cuDNN 8."""
+        """What is built, by C name."""
         found: dict[str, EntryPoint] = {}
-        for path, namespace, definition in sorted(self._definitions(), key=lambda item: item[1]):
+        for path, definition in self._definitions():
             returns, name, parameters = definition.groups()
             function = api.functions.get(f"cudnn{name}")
-            if function is None or namespace not in ("api", f"api{api.major}"):
+            if function is None:
                 continue
             types = [_type_of(text) for text in parameters.split(",") if text.strip()]
             try:
                 arguments = _arguments(api, function, returns, [self._aliases.get(t, t) for t in types])
             except SignatureError as error:
                 raise SignatureError(f"{path}: {name}: {error}") from None
-            found[function.name] = EntryPoint(function, namespace, arguments, path)
+            found[function.name] = EntryPoint(function, arguments, path)
         return found
