@@ -41,6 +41,7 @@ foreach(part IN LISTS parts)
 endforeach()
 
 install(DIRECTORY "${PROJECT_BINARY_DIR}/include" DESTINATION .)
+install(FILES "${PROJECT_BINARY_DIR}/lib/implemented.json" DESTINATION lib)
 if(SKBUILD)
   install(DIRECTORY api_spec DESTINATION . FILES_MATCHING PATTERN "*.json" PATTERN __pycache__ EXCLUDE)
 endif()

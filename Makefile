@@ -10,7 +10,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 CMAKE_FLAGS ?= -DZDNN_WERROR=ON
 C_SOURCES = $(shell find $(filter-out build/ dist/,$(wildcard */)) -name '*.[ch]' -o -name '*.[ch]pp')
 
-.PHONY: build venv test lint format coverage wheel clean
+.PHONY: build venv test test-cudnn8 lint format coverage wheel clean
 
 build: build/build.ninja | $(VENV_READY)
 	@$(VENV)/bin/cmake --build build
@@ -28,6 +28,14 @@ $(VENV_READY):
 
 test: build
 	$(PY) -m pytest $(PYTEST_FLAGS)
+
+test-cudnn8: build
+	$(PY) -m pytest conformance --library build/lib/libcudnn.so.8 $(PYTEST_FLAGS)
+
+coverage: build
+	$(PY) -m pytest conformance --checked-functions build/checked.json $(PYTEST_FLAGS)
+	$(PY) -m zdnn.codegen.coverage build/checked.json > build/coverage.md
+	mv build/coverage.md docs/coverage.md
 
 lint: $(VENV_READY)
 	$(PY) -m ruff check .

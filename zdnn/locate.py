@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
+
+INVENTORY = "implemented.json"
 
 _PACKAGE = Path(__file__).resolve().parent
 # Where a wheel installs the library, then where `make build` leaves it in a checkout.
@@ -26,3 +29,8 @@ def include_dir(major: int = 9) -> Path:
     """The folder that holds cudnn.h for cuDNN 8 or 9."""
     folder = library_dir().parent / "include"
     return folder if major == 9 else folder / f"cudnn{major}"
+
+
+def implemented_functions(major: int = 9) -> frozenset[str]:
+    """The exports that have a body. The others return CUDNN_STATUS_NOT_SUPPORTED."""
+    return frozenset(json.loads((library_dir() / INVENTORY).read_text())[str(major)])

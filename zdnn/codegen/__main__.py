@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import json
 import re
 import sys
 from pathlib import Path
 
 from zdnn.codegen import core, edge, headers, linking, scan, spec
+from zdnn.locate import INVENTORY
 
 
 def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
@@ -28,6 +30,9 @@ def generate(native: Path, onednn_include: Path) -> dict[str, str]:
         **_under("generated/core", core.core_files(new, old)),
         "generated/core/onednn_functions.inc": core.onednn_functions(onednn_include),
         "generated/core/entry_points.hpp": edge.declarations([e for b in built.values() for e in b.values()]),
+        f"lib/{INVENTORY}": json.dumps(
+            {major: sorted(entry_points) for major, entry_points in built.items()}
+        ),
         "generated/filter.c": linking.filter_source([*new.functions, *extension_names]),
     }
     for api in apis:

@@ -1,0 +1,93 @@
+"""Prints docs/coverage.md from the built library and a record of what the conformance suite checked."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+
+from zdnn.codegen import spec
+from zdnn.codegen.headers import lines
+from zdnn.locate import implemented_functions
+
+# A function belongs to the first family whose pattern is in its name.
+_FAMILIES = {
+    "Backend API": "Backend|ExecutionPlan",
+    "Graph neural networks": "Gnn",
+    "Causal convolution": "CausalConv",
+    "Recurrent networks": "RNN",
+    "Multi-head attention": "Attn|SeqData",
+    "Fused operations": "FusedOps",
+    "Convolution": "Conv|Filter|Im2Col",
+    "Algorithm descriptors": "Algorithm",
+    "Normalisation": "Norm|BN|LRN",
+    "Pooling": "Pooling",
+    "Activation and softmax": "Activation|Softmax",
+    "Dropout": "Dropout",
+    "CTC loss": "CTC",
+    "Spatial transformer": "Spatial",
+    "Tensors": "Tensor|Transform|Reduction",
+    "Library and handle": "",
+}
+
+_INTRODUCTION = """\
+# Coverage
+
+`make coverage` writes this page from the source and a run of the conformance suite.
+
+| State | Meaning |
+|---|---|
+| Checked | It is built, and a passing conformance test calls it with success and reads back every output |
+| Built | It has a body, but no conformance test calls it with success |
+| Refused | It is exported, returns `CUDNN_STATUS_NOT_SUPPORTED` and says so once on stderr |
+"""
+
+STATES = ("Checked", "Built", "Refused")
+
+
+def family(function: str) -> str:
+    return next(name for name, pattern in _FAMILIES.items() if re.search(pattern, function))
+
+
+def _row(*cells: object) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def _table(*titles: str) -> list[str]:
+    return [_row(*titles), "|---" * len(titles) + "|"]
+
+
+def page(built: Collection[str], checked: Mapping[str, int]) -> str:
+    apis = [spec.load_major(9), spec.load_major(8)]
+    names = sorted({name for api in apis for name in api.functions})
+    states = {
+        name: "Refused" if name not in built else "Checked" if checked.get(name) else "Built"
+        for name in names
+    }
+
+    parts = [_INTRODUCTION, *_table("Library", "Exports", *STATES)]
+    for api in apis:
+        counts = (sum(states[name] == state for name in api.functions) for state in STATES)
+        parts.append(_row(f"`libcudnn.so.{api.major}`", len(api.functions), *counts))
+    for title in sorted(_FAMILIES):
+        parts += ["", f"## {title}", "", *_table("Function", "cuDNN", "State")]
+        for name in (name for name in names if family(name) == title):
+            versions = ", ".join(str(api.major) for api in reversed(apis) if name in api.functions)
+            is_declared = all(api.functions[name].declared for api in apis if name in api.functions)
+            parts.append(
+                _row(f"`{name}`", versions, states[name] + ("" if is_declared else " (in no header)"))
+            )
+    return lines(*parts)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m zdnn.codegen.coverage", description=__doc__)
+    parser.add_argument("record", type=Path, help="the file from `pytest conformance --checked-functions`")
+    checked = json.loads(parser.parse_args().record.read_text())["functions"]
+    print(page(implemented_functions(9) | implemented_functions(8), checked), end="")
+
+
+if __name__ == "__main__":
+    main()
