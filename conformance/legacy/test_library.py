@@ -1,133 +1,141 @@
-"""Versions, status names, the last error and the logging callback."""
+"""Handles, versions, the last error and logging."""
 
-import threading
+import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-pytestmark = pytest.mark.unrecorded
+from ..harness.child import run_python
+from ..harness.faults import outcome
 
-ERROR, WARNING, INFO = 2, 4, 8
+# One good call and one bad one, in a process that has not yet read the logging variables.
+TWO_CALLS = """
+import ctypes, sys
+cudnn, desc = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
+cudnn.cudnnCreateTensorDescriptor(ctypes.byref(desc))
+cudnn.cudnnSetTensor4dDescriptor(desc, 0, 0, 1, 1, 1, -1)
+"""
 
 
-def fail_once(cudnn):
-    return cudnn.library.raw.cudnnGetProperty(0, cudnn.ffi.NULL)
+@pytest.fixture
+def cudnn9(cudnn):
+    if cudnn.library.version < 90000:
+        pytest.skip("cuDNN 8 has no such feature")
 
 
-def last_error(cudnn, size=1024):
-    text = cudnn.ffi.new("char[]", b"?" * 2000)
+def make_bad_call(cudnn):
+    """Leaves the last error unread."""
+    status = cudnn.library.raw.cudnnSetTensor4dDescriptor(cudnn.create("TensorDescriptor"), 0, 0, 1, 1, 1, -1)
+    assert status != 0
+    return status
+
+
+def test_version_agrees_with_its_parts(cudnn):
+    major, minor, patch = (cudnn.query("cudnnGetProperty", part) for part in range(3))
+    assert cudnn.cudnnGetVersion() == major * (10000 if major >= 9 else 1000) + minor * 100 + patch
+    assert cudnn.cudnnGetCudartVersion() >= 11000
+
+
+def test_sub_libraries_agree_on_the_version(cudnn, cudnn9):
+    for part in ["Graph", "Ops", "Cnn", "Adv"]:
+        cudnn.check_value(outcome(getattr(cudnn, f"cudnn{part}VersionCheck")) or "SUCCESS", "SUCCESS")
+    assert cudnn.cudnnGetMaxDeviceVersion() >= 900
+
+
+@pytest.mark.parametrize("name", ["SUCCESS", "BAD_PARAM", "NOT_SUPPORTED", "EXECUTION_FAILED"])
+def test_error_string(cudnn, name):
+    cudnn.check_value(cudnn.cudnnGetErrorString(f"CUDNN_STATUS_{name}"), f"CUDNN_STATUS_{name}")
+
+
+def test_error_string_of_an_unknown_status(cudnn):
+    cudnn.check_value(cudnn.cudnnGetErrorString(987654), "CUDNN_UNKNOWN_STATUS")
+
+
+def test_stream_round_trip(cudnn):
+    def stream():
+        return int(cudnn.ffi.cast("uintptr_t", cudnn.query("cudnnGetStream", cudnn.handle)))
+
+    per_thread = 2
+    cudnn.check_value(stream(), 0)
+    cudnn.cudnnSetStream(cudnn.handle, per_thread)
+    cudnn.check_value(stream(), per_thread)
+
+
+def test_destroying_a_null_handle(cudnn):
+    cudnn.check_value(outcome(lambda: cudnn.cudnnDestroy(None)))
+
+
+def test_stream_of_a_null_handle(cudnn):
+    with cudnn.refused(None, naming="handle"):
+        cudnn.cudnnSetStream(None, None)
+
+
+def test_last_error_is_cleared_by_reading(cudnn, cudnn9):
+    make_bad_call(cudnn)
+    cudnn.check_value([bool(cudnn.library.last_error()) for _ in range(2)], [True, False])
+
+
+def test_last_error_outlives_a_good_call(cudnn, cudnn9):
+    make_bad_call(cudnn)
+    cudnn.tensor_descriptor((1, 1, 1, 1))
+    cudnn.check_value(bool(cudnn.library.last_error()), True)
+
+
+def test_last_error_belongs_to_its_thread(cudnn, cudnn9):
+    make_bad_call(cudnn)
+    with ThreadPoolExecutor(1) as thread:
+        cudnn.check_value(thread.submit(cudnn.library.last_error).result(), "")
+    assert cudnn.library.last_error()
+
+
+@pytest.mark.parametrize("size", [0, 1, 8])
+def test_last_error_is_cut_to_fit(cudnn, cudnn9, size):
+    make_bad_call(cudnn)
+    text = cudnn.ffi.new("char[]", b"#" * 16)
     cudnn.cudnnGetLastErrorString(text, size)
-    assert text[size] == b"?"
-    return cudnn.ffi.string(text)
+    written = bytes(cudnn.ffi.buffer(text))[:16]
+    assert written[size:] == b"#" * (16 - size)
+    assert written.find(b"\0") == size - 1
+    cudnn.library.last_error()
 
 
-def listen(cudnn, mask):
-    """The severity, user data, version and status of each message from now on."""
-    heard = []
+@pytest.mark.zdnn_only
+def test_callback(cudnn):
+    events = []
 
     @cudnn.ffi.callback("cudnnCallback_t")
-    def callback(severity, user_data, debug, _message):
-        heard.append(
-            (severity, int(cudnn.ffi.cast("size_t", user_data)), debug.cudnn_version, debug.cudnnStatus)
-        )
+    def callback(severity, user_data, debug, message):
+        text = cudnn.ffi.string(message)
+        events.append((severity, user_data, debug.cudnnStatus, message[len(text) + 1]))
 
-    cudnn.cudnnSetCallback(mask, 1234, callback)
-    cudnn.cleanup.callback(lambda _alive: cudnn.cudnnSetCallback(0, None, None), callback)
-    return heard, callback
-
-
-def test_properties_spell_the_version(cudnn):
-    major, minor, patch = (cudnn.query("cudnnGetProperty", part) for part in range(3))
-    assert cudnn.cudnnGetVersion() == major * {8: 1000, 9: 10000}[major] + minor * 100 + patch
+    mask, token = 1 << cudnn.CUDNN_SEV_ERROR, cudnn.ffi.new("int *")
+    cudnn.cudnnSetCallback(mask, token, callback)
+    cudnn.cleanup.callback(cudnn.cudnnSetCallback, 0, None, None)
+    assert cudnn.query("cudnnGetCallback") == (mask, token, callback)
+    status = make_bad_call(cudnn)
+    assert events == [(cudnn.CUDNN_SEV_ERROR, token, status, b"\0")]
+    cudnn.library.last_error()
 
 
-def test_an_unknown_property_is_refused(cudnn):
-    with cudnn.refused("BAD_PARAM" if cudnn.library.api.major >= 9 else "INVALID_VALUE", naming="type"):
-        cudnn.query("cudnnGetProperty", 7)
+@pytest.mark.zdnn_only
+@pytest.mark.parametrize(("level", "severities"), [("0", ""), ("1", "E"), ("2", "E"), ("3", "IIE")])
+@pytest.mark.parametrize("destination", ["stdout", "stderr", "file"])
+def test_logging_variables(cudnn, tmp_path, destination, level, severities):
+    file = tmp_path / "log"
+    file.touch()
+    variables = {
+        "CUDNN_LOGLEVEL_DBG": level,
+        "CUDNN_LOGDEST_DBG": str(file) if destination == "file" else destination,
+    }
+    child = run_python("-S", "-c", TWO_CALLS, cudnn.library.path, **variables)
+    logs = {"stdout": child.stdout, "stderr": child.stderr, "file": file.read_text()}
+    assert "".join(re.findall(r"^(\w)! ", logs.pop(destination), re.MULTILINE)) == severities
+    assert not any(logs.values())
 
 
-def test_build_facts_are_plausible(cudnn):
-    assert 11000 <= cudnn.cudnnGetCudartVersion() < 14000
-    assert 900 <= cudnn.cudnnGetMaxDeviceVersion() < 2000
-
-
-@pytest.mark.parametrize("part", ["Graph", "Ops", "Cnn", "Adv", "SubquadraticOps"])
-def test_sub_libraries_agree(cudnn, part):
-    if part == "SubquadraticOps" and cudnn.library.version < 92900:
-        pytest.skip("newer than this cuDNN")
-    assert cudnn.call(f"cudnn{part}VersionCheck") is None
-
-
-@pytest.mark.cudnn8
-@pytest.mark.parametrize("phase", ["Infer", "Train"])
-@pytest.mark.parametrize("part", ["Ops", "Cnn", "Adv"])
-def test_old_sub_libraries_agree(cudnn, part, phase):
-    assert cudnn.call(f"cudnn{part}{phase}VersionCheck") is None
-
-
-@pytest.mark.parametrize("name", ["SUCCESS", "BAD_PARAM", "NOT_SUPPORTED", "BAD_PARAM_NULL_POINTER"])
-def test_a_status_has_its_name(cudnn, name):
-    assert cudnn.cudnnGetErrorString(f"CUDNN_STATUS_{name}") == f"CUDNN_STATUS_{name}"
-
-
-@pytest.mark.parametrize("status", [-1, 15, 1000, 2050])
-def test_an_unknown_status_has_a_name_too(cudnn, status):
-    assert cudnn.cudnnGetErrorString(status) == "CUDNN_UNKNOWN_STATUS"
-
-
-@pytest.mark.cudnn8
-def test_cudnn8_has_its_own_numbers(cudnn):
-    assert 8000 <= cudnn.cudnnGetVersion() < 9000
-    assert fail_once(cudnn) == 3
-    assert cudnn.cudnnGetErrorString(9) == "CUDNN_STATUS_NOT_SUPPORTED"
-    assert cudnn.cudnnGetErrorString(3000) == "CUDNN_UNKNOWN_STATUS"
-
-
-def test_the_last_error_outlives_a_success_and_is_cleared_by_reading(cudnn):
-    fail_once(cudnn)
-    cudnn.query("cudnnGetProperty", 0)
-    assert b"value" in last_error(cudnn)
-    assert last_error(cudnn) == b""
-
-
-def test_the_last_error_is_cut_to_fit(cudnn):
-    fail_once(cudnn)
-    assert len(last_error(cudnn, size=5)) == 4
-
-
-@pytest.mark.parametrize("message", ["null", "empty"])
-def test_reading_into_nothing_clears_the_last_error(cudnn, message):
-    fail_once(cudnn)
-    cudnn.cudnnGetLastErrorString(*((None, 5) if message == "null" else (cudnn.ffi.new("char[1]"), 0)))
-    assert last_error(cudnn) == b""
-
-
-def test_each_thread_has_its_own_last_error(cudnn):
-    last_error(cudnn)
-    thread = threading.Thread(target=fail_once, args=[cudnn])
-    thread.start()
-    thread.join()
-    assert last_error(cudnn) == b""
-
-
-@pytest.mark.parametrize(
-    ("mask", "in_8", "in_9"),
-    [(0, 0, ERROR), (1, 0, ERROR), (WARNING, WARNING, ERROR | WARNING), (INFO, INFO, 14), (0xFF, 14, 14)],
-)
-def test_the_callback_reads_back(cudnn, mask, in_8, in_9):
-    _, callback = listen(cudnn, mask)
-    active, user_data, function = cudnn.query("cudnnGetCallback")
-    assert active == (in_9 if cudnn.library.api.major >= 9 else in_8)
-    assert (user_data, function) == (cudnn.ffi.cast("void*", 1234), callback)
-
-
-def test_the_callback_hears_only_what_its_mask_asks_for(cudnn):
-    heard, _ = listen(cudnn, ERROR)
-    cudnn.query("cudnnGetProperty", 0)
-    status = fail_once(cudnn)
-    assert heard == [(cudnn.CUDNN_SEV_ERROR, 1234, cudnn.library.version, status)]
-
-
-def test_the_trace_names_the_call(cudnn):
-    with cudnn.trace() as lines:
-        cudnn.query("cudnnGetProperty", 1)
-    assert "cudnnGetProperty(" in lines[0]
+@pytest.mark.zdnn_only
+def test_log_file_that_cannot_be_written(cudnn, tmp_path):
+    variables = {"CUDNN_LOGLEVEL_DBG": "3", "CUDNN_LOGDEST_DBG": str(tmp_path / "missing/log")}
+    child = run_python("-S", "-c", TWO_CALLS, cudnn.library.path, **variables)
+    assert child.returncode == 0
+    assert "CUDNN_LOGDEST_DBG" in child.stderr

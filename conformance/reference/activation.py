@@ -1,5 +1,7 @@
 """Activations."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..harness import Array
@@ -13,7 +15,7 @@ def sigmoid(x: Array) -> Array:
 def forward(x: Array, mode: str, coef: float = 0.0, propagate_nan: bool = True) -> Array:
     """`coef` is the ceiling of CLIPPED_RELU, the alpha of ELU and the beta of SWISH."""
     maximum = np.maximum if propagate_nan else np.fmax
-    functions = {
+    functions: dict[str, Callable[[], Array]] = {
         "IDENTITY": lambda: x,
         "SIGMOID": lambda: sigmoid(x),
         "TANH": lambda: np.tanh(x),

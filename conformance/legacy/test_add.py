@@ -1,0 +1,88 @@
+"""cudnnAddTensor."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
+from ..harness.faults import check_bad_call, described, nulls, unset
+from ..reference.blending import blend
+
+DIMS = (2, 4, 3, 5)
+BROADCASTS = {
+    "same": DIMS,
+    "bias": (1, 4, 1, 1),
+    "image": (1, 1, 3, 5),
+    "sample": (1, 4, 3, 5),
+    "rows": (2, 1, 3, 1),
+    "scalar": (1, 1, 1, 1),
+}
+
+
+def add_arguments(cudnn, a, c, alpha=1.0, beta=1.0):
+    alpha, beta = cudnn.scalar(alpha, c.dtype), cudnn.scalar(beta, c.dtype)
+    return cudnn.named("cudnnAddTensor", cudnn.handle, alpha, a.desc, a, beta, c.desc, c)
+
+
+def check_add(cudnn, a, c, alpha=1.0, beta=1.0, exact=True):
+    cudnn.cudnnAddTensor(*add_arguments(cudnn, a, c, alpha, beta).values())
+    cudnn.check(c, blend(alpha, np.broadcast_to(a.values, c.dims), beta, c.values), exact=exact)
+
+
+@pytest.mark.parametrize("layout", [nchw, nhwc, pitched])
+@pytest.mark.parametrize("name", BROADCASTS)
+def test_broadcasts(cudnn, name, layout):
+    a = cudnn.input(cudnn.random.integers(BROADCASTS[name], -99, 99))
+    check_add(cudnn, a, cudnn.output(DIMS, FLOAT, layout, beta=1))
+
+
+@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
+@pytest.mark.parametrize(("alpha", "beta"), [(1, 1), (1, 0), (0.1, -1 / 3)], ids=["add", "copy", "blend"])
+def test_types(cudnn, alpha, beta, dtype):
+    a = cudnn.input(cudnn.random.normal(BROADCASTS["bias"]), dtype)
+    check_add(cudnn, a, cudnn.output(DIMS, dtype, beta=beta), alpha, beta, exact=False)
+
+
+@pytest.mark.parametrize("dtype", [FLOAT, DOUBLE], ids=str)
+def test_adds_a_tensor_to_itself(cudnn, dtype):
+    c = cudnn.inout(cudnn.random.integers(DIMS), dtype)
+    check_add(cudnn, c, c, 2, 0.5)
+
+
+def test_int8_saturates(cudnn):
+    a, c = (make(cudnn.random.integers(DIMS, -128, 127), INT8, nhwc) for make in (cudnn.input, cudnn.inout))
+    check_add(cudnn, a, c, 0.5, 1)
+
+
+def test_alpha_of_zero_still_reads_a(cudnn):
+    check_add(cudnn, cudnn.input(np.full(DIMS, np.nan)), cudnn.output(DIMS, beta=1), 0, 1)
+
+
+@given(
+    dims=strategies.shapes(3, 6),
+    kept=st.lists(st.booleans(), min_size=6, max_size=6),
+    dtype=strategies.float_types,
+    layouts=st.tuples(strategies.layouts, strategies.layouts),
+    scales=strategies.blends,
+)
+def test_any_broadcast(cudnn, dims, kept, dtype, layouts, scales):
+    a = cudnn.input(cudnn.random.integers(np.where(kept[: len(dims)], dims, 1).tolist()), dtype, layouts[0])
+    check_add(cudnn, a, cudnn.output(dims, dtype, layouts[1], beta=scales[1]), *scales)
+
+
+BAD_CALLS = {
+    **nulls("handle", "alpha", "aDesc", "A", "beta", "cDesc", "C"),
+    "aDesc-unset": unset("TensorDescriptor"),
+    "aDesc-shape": described((1, 2, 1, 1)),
+    "aDesc-lower-rank": described((2, 4, 3)),
+    "aDesc-higher-rank": described((*DIMS, 1)),
+    "aDesc-type": described(DIMS, HALF),
+    "cDesc-smaller": described((1, 4, 3, 5)),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_CALLS)
+def test_bad_call(cudnn, fault):
+    good = add_arguments(cudnn, cudnn.input(cudnn.random.normal(DIMS)), cudnn.output(DIMS, beta=1))
+    check_bad_call(cudnn, "cudnnAddTensor", good, fault, BAD_CALLS[fault])

@@ -1,0 +1,214 @@
+"""cudnnPoolingForward and its descriptor."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
+from ..harness.faults import check_bad_call, described, nulls, outcome, unset
+from ..reference.blending import blend
+from ..reference.pooling import Pooling
+
+MODES = ["MAX", "MAX_DETERMINISTIC", "AVERAGE_COUNT_INCLUDE_PADDING", "AVERAGE_COUNT_EXCLUDE_PADDING"]
+DIMS = (2, 3, 8, 7)
+# x's dimensions, then the window, padding and stride.
+SHAPES = {
+    "3x3": (DIMS, (3, 3), (1, 1), (2, 2)),
+    "uneven": (DIMS, (2, 4), (0, 2), (3, 1)),
+    "global": ((2, 17, 7, 7), (7, 7), (0, 0), (1, 1)),
+    "wide-padding": (DIMS, (3, 3), (2, 2), (1, 2)),
+    "3d": ((1, 3, 4, 5, 6), (2, 3, 2), (1, 1, 0), (2, 1, 2)),
+}
+
+every_mode = pytest.mark.parametrize("mode", MODES)
+both_layouts = pytest.mark.parametrize("layout", [nchw, nhwc])
+
+
+def pooling_descriptor(cudnn, pool):
+    desc = cudnn.create("PoolingDescriptor")
+    nan_option = "CUDNN_PROPAGATE_NAN" if pool.propagate_nan else "CUDNN_NOT_PROPAGATE_NAN"
+    geometry = len(pool.window), pool.window, pool.padding, pool.stride
+    cudnn.cudnnSetPoolingNdDescriptor(desc, f"CUDNN_POOLING_{pool.mode}", nan_option, *geometry)
+    return desc
+
+
+def forward_arguments(cudnn, pool, x, y, alpha=1.0, beta=0.0):
+    desc, alpha, beta = (
+        pooling_descriptor(cudnn, pool),
+        cudnn.scalar(alpha, x.dtype),
+        cudnn.scalar(beta, x.dtype),
+    )
+    return cudnn.named("cudnnPoolingForward", cudnn.handle, desc, alpha, x.desc, x, beta, y.desc, y)
+
+
+def check_forward(cudnn, pool, x, layout=nchw, alpha=1.0, beta=0.0, y_dims=None):
+    y = cudnn.output(y_dims or pool.output_dims(x.dims), x.dtype, layout, beta)
+    cudnn.cudnnPoolingForward(*forward_arguments(cudnn, pool, x, y, alpha, beta).values())
+    exact = pool.mode.startswith("MAX") and beta == 0
+    cudnn.check(y, blend(alpha, pool.forward(x.values, y.dims), beta, y.values), exact=exact, scale=3)
+
+
+@st.composite
+def poolings(draw):
+    """Every window covers some of x."""
+    axes = []
+    for _ in range(draw(st.integers(2, 3))):
+        window, stride = draw(st.integers(1, 4)), draw(st.integers(1, 3))
+        padding = draw(st.integers(0, window - 1))
+        axes.append((max(1, window - 2 * padding) + draw(st.integers(0, 5)), window, padding, stride))
+    sizes, *geometry = zip(*axes, strict=True)
+    dims = (draw(st.integers(1, 2)), draw(strategies.channels), *sizes)
+    return dims, Pooling(draw(st.sampled_from(MODES)), *geometry, draw(st.booleans()))
+
+
+@every_mode
+@both_layouts
+@pytest.mark.parametrize("name", SHAPES)
+def test_indexing(cudnn, name, layout, mode):
+    dims, *geometry = SHAPES[name]
+    check_forward(
+        cudnn, Pooling(mode, *geometry), cudnn.input(cudnn.random.normal(dims), FLOAT, layout), layout
+    )
+
+
+@every_mode
+@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
+def test_types_and_blends(cudnn, dtype, mode):
+    x = cudnn.input(cudnn.random.normal(DIMS), dtype, pitched)
+    check_forward(cudnn, Pooling(mode, *SHAPES["3x3"][1:]), x, pitched, alpha=-0.5, beta=2)
+
+
+@every_mode
+def test_int8(cudnn, mode):
+    x = cudnn.input(cudnn.random.integers((2, 4, 8, 7), -128, 127), INT8, nhwc)
+    check_forward(cudnn, Pooling(mode, *SHAPES["3x3"][1:]), x, nhwc)
+
+
+@every_mode
+@both_layouts
+@pytest.mark.parametrize("padding", [0, 1])
+def test_ceil_mode_output(cudnn, padding, layout, mode):
+    pool = Pooling(mode, (3, 3), (padding, padding), (2, 2))
+    x = cudnn.input(cudnn.random.normal((1, 2, 8, 6)), FLOAT, layout)
+    check_forward(cudnn, pool, x, layout, y_dims=pool.output_dims(x.dims, ceil=True))
+
+
+@every_mode
+def test_smaller_output(cudnn, mode):
+    x = cudnn.input(cudnn.random.normal(DIMS))
+    check_forward(cudnn, Pooling(mode, *SHAPES["3x3"][1:]), x, y_dims=(2, 3, 3, 2))
+
+
+@every_mode
+@pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=str)
+@pytest.mark.parametrize(("padding", "y_size"), [(0, 4), (2, 4)], ids=["past-the-end", "in-the-padding"])
+def test_window_that_covers_nothing(cudnn, padding, y_size, dtype, mode):
+    x, y = (
+        cudnn.input(cudnn.random.integers((1, 1, 4, 4)), dtype),
+        cudnn.output((1, 1, y_size, y_size), dtype),
+    )
+    pool = Pooling(mode, (2, 2), (padding, padding), (2, 2))
+    status = outcome(lambda: cudnn.cudnnPoolingForward(*forward_arguments(cudnn, pool, x, y).values()))
+    cudnn.check_value(status)
+    cudnn.check(y, None, exact=True)
+
+
+@both_layouts
+@pytest.mark.parametrize("dtype", [FLOAT, HALF, DOUBLE], ids=str)
+@pytest.mark.parametrize("propagate_nan", [True, False], ids=["propagate", "drop"])
+@pytest.mark.parametrize("mode", ["MAX", "AVERAGE_COUNT_EXCLUDE_PADDING"])
+def test_nan_in_each_place_of_a_window(cudnn, mode, propagate_nan, dtype, layout):
+    values = cudnn.random.normal((1, 4, 2, 4))
+    values[0, :, :, :2] += np.where(np.eye(4), np.nan, 0).reshape(4, 2, 2)
+    pool = Pooling(mode, (2, 2), (0, 0), (2, 2), propagate_nan)
+    check_forward(cudnn, pool, cudnn.input(values, dtype, layout), layout)
+
+
+@both_layouts
+@pytest.mark.parametrize("dtype", [FLOAT, HALF, DOUBLE], ids=str)
+@pytest.mark.parametrize("propagate_nan", [True, False], ids=["propagate", "drop"])
+@pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan])
+def test_window_of_one_special_value(cudnn, value, propagate_nan, dtype, layout):
+    x = cudnn.input(np.full((1, 2, 3, 3), value), dtype, layout)
+    check_forward(cudnn, Pooling("MAX", (2, 2), (1, 1), (2, 2), propagate_nan), x, layout)
+
+
+@given(
+    case=poolings(),
+    dtype=strategies.float_types,
+    layouts=st.tuples(strategies.layouts, strategies.layouts),
+    scales=strategies.blends,
+)
+def test_any_pooling(cudnn, case, dtype, layouts, scales):
+    dims, pool = case
+    check_forward(cudnn, pool, cudnn.input(cudnn.random.normal(dims), dtype, layouts[0]), layouts[1], *scales)
+
+
+def test_2d_descriptor(cudnn):
+    desc = cudnn.create("PoolingDescriptor")
+    settings = [cudnn.CUDNN_POOLING_MAX_DETERMINISTIC, cudnn.CUDNN_PROPAGATE_NAN, 3, 4, 1, 0, 2, 3]
+    cudnn.cudnnSetPooling2dDescriptor(desc, *settings)
+    cudnn.check_value(cudnn.query("cudnnGetPooling2dDescriptor", desc), settings)
+    dims = cudnn.query("cudnnGetPooling2dForwardOutputDim", desc, cudnn.tensor_descriptor(DIMS))
+    cudnn.check_value(dims, [2, 3, 4, 2])
+
+
+@pytest.mark.parametrize("requested", [2, 3, 5])
+def test_nd_descriptor(cudnn, requested):
+    dims, *geometry = SHAPES["3d"]
+    pool = Pooling("MAX", *geometry)
+    desc = pooling_descriptor(cudnn, pool)
+    enums = [cudnn.ffi.new(f"{name} *") for name in ("cudnnPoolingMode_t", "cudnnNanPropagation_t", "int")]
+    arrays = np.full((3, 5), -1, np.int32)
+    cudnn.cudnnGetPoolingNdDescriptor(desc, requested, *enums, *arrays)
+    cudnn.check_value([value[0] for value in enums], [cudnn.CUDNN_POOLING_MAX, cudnn.CUDNN_PROPAGATE_NAN, 3])
+    cudnn.check_value(arrays, [[*axes[:requested], -1, -1, -1][:5] for axes in geometry])
+    cudnn.cudnnGetPoolingNdForwardOutputDim(desc, cudnn.tensor_descriptor(dims), 5, arrays[0])
+    cudnn.check_value(arrays[0], pool.output_dims(dims))
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_output_dims_when_the_window_is_larger_than_x(cudnn, size):
+    desc = pooling_descriptor(cudnn, Pooling("MAX", (3, 3), (0, 0), (2, 2)))
+    x_desc = cudnn.tensor_descriptor((1, 1, size, size))
+    cudnn.check_value(outcome(lambda: cudnn.query("cudnnGetPooling2dForwardOutputDim", desc, x_desc)))
+
+
+BAD_DESCRIPTORS = {
+    **nulls("poolingDesc", "windowDimA", "paddingA", "strideA"),
+    "mode-unknown": 99,
+    "maxpoolingNanOpt-unknown": 99,
+    "nbDims-zero": 0,
+    "nbDims-negative": -1,
+    "nbDims-nine": 9,
+    "windowDimA-zero": [2, 0],
+    "paddingA-negative": [0, -1],
+    "strideA-zero": [1, 0],
+}
+
+
+@pytest.mark.parametrize("fault", BAD_DESCRIPTORS)
+def test_bad_descriptor(cudnn, fault):
+    name = "cudnnSetPoolingNdDescriptor"
+    good = cudnn.named(name, cudnn.create("PoolingDescriptor"), 0, 0, 2, [2] * 9, [0] * 9, [1] * 9)
+    check_bad_call(cudnn, name, good, fault, BAD_DESCRIPTORS[fault])
+
+
+BAD_CALLS = {
+    **nulls("handle", "poolingDesc", "alpha", "xDesc", "x", "beta", "yDesc", "y"),
+    "poolingDesc-unset": unset("PoolingDescriptor"),
+    "poolingDesc-rank": lambda cudnn: pooling_descriptor(cudnn, Pooling("MAX", *SHAPES["3d"][1:])),
+    "xDesc-unset": unset("TensorDescriptor"),
+    "yDesc-batch": described((1, 3, 4, 4)),
+    "yDesc-channels": described((2, 2, 4, 4)),
+    "yDesc-rank": described((2, 3, 4, 4, 1)),
+    "yDesc-type": described((2, 3, 4, 4), HALF),
+}
+
+
+@pytest.mark.parametrize("fault", BAD_CALLS)
+def test_bad_call(cudnn, fault):
+    x, y = cudnn.input(cudnn.random.normal(DIMS)), cudnn.output((2, 3, 4, 4))
+    good = forward_arguments(cudnn, Pooling("MAX", *SHAPES["3x3"][1:]), x, y)
+    check_bad_call(cudnn, "cudnnPoolingForward", good, fault, BAD_CALLS[fault])
