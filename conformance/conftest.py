@@ -47,6 +47,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "zdnn_only: tests zdnn's own promises; never recorded")
     config.addinivalue_line("markers", "unrecorded: held to its reference alone")
     config.addinivalue_line("markers", "cudnn8: needs cuDNN 8; by default, zdnn's libcudnn.so.8")
+    config.addinivalue_line("markers", "memory(*kinds): runs only with one of these --memory kinds")
     option = partial(config.getoption, default=None)
     profile = "thorough" if option("thorough") else "quick"
     hypothesis.settings.register_profile(
@@ -66,6 +67,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    kind = config.getoption("memory", "host")
+    items[:] = [item for item in items if all(kind in mark.args for mark in item.iter_markers("memory"))]
     if config.getoption("record", None):
         items[:] = filter(_is_recorded, items)
 

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import subprocess
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -82,4 +86,35 @@ class CudaMemory:
         return data
 
 
-KINDS: dict[str, Callable[[], Memory]] = {"host": HostMemory, "cuda": CudaMemory}
+class MockCudaMemory(CudaMemory):
+    """Device memory of the test driver, which is compiled and loaded here."""
+
+    def __init__(self) -> None:
+        source = Path(__file__).with_name("cuda_driver.c")
+        flags = ["-shared", "-fPIC", "-pthread", "-Wall", "-Wextra", "-Werror", "-Wl,-soname,libcuda.so.1"]
+        with tempfile.TemporaryDirectory() as folder:
+            driver = f"{folder}/libcuda.so.1"
+            subprocess.run([os.environ.get("CC", "cc"), *flags, source, "-o", driver], check=True)
+            super().__init__(driver)
+
+
+class PinnedMemory(HostMemory):
+    """Host memory that a CUDA driver owns."""
+
+    def __init__(self, cuda: CudaMemory) -> None:
+        self._cuda = cuda
+
+    def allocate(self, size: int) -> int:
+        address = ctypes.c_uint64()
+        self._cuda.call("cuMemHostAlloc", ctypes.byref(address), size, 0)
+        return address.value
+
+    def free(self, address: int) -> None:
+        self._cuda.call("cuMemFreeHost", address)
+
+    def read(self, address: int, size: int) -> Array:
+        self._cuda.call("cuCtxSynchronize")
+        return super().read(address, size)
+
+
+KINDS: dict[str, Callable[[], Memory]] = {"host": HostMemory, "cuda": CudaMemory, "test-cuda": MockCudaMemory}
