@@ -10,6 +10,7 @@
 #include "base/log.hpp"
 #include "base/object.hpp"
 #include "base/status.hpp"
+#include "base/summary.hpp"
 #include "enum_names.hpp"
 
 namespace zdnn::abi {
@@ -72,6 +73,7 @@ Text shown(const Parameter& parameter, Value value) {
 [[gnu::cold]] cudnnStatus_t report(const char* function, cudnnStatus_t status, const char* reason) {
   const cudnnStatus_t returned = caller_status(status);
   std::snprintf(last_error, sizeof last_error, "%s: %s", function, reason);
+  summary::count_failure(function, caller_status_name(returned), reason);
   // As in cuDNN, a refusal is only a warning: clients probe for what is supported.
   const bool refusal = CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED;
   const cudnnSeverity_t severity = refusal ? CUDNN_SEV_WARNING : CUDNN_SEV_ERROR;
@@ -89,6 +91,7 @@ Text shown(const Parameter& parameter, Value value) {
 }  // namespace
 
 cudnnStatus_t call(const Function& function, Value* values) {
+  const summary::CountedCall counted(function.name);
   try {
     if (log::enabled(CUDNN_SEV_INFO)) trace(function, values);
     for (int i = 0; i < function.parameter_count; ++i) check(function.parameters[i], values[i]);
@@ -108,6 +111,7 @@ cudnnStatus_t call(const Function& function, Value* values) {
 }
 
 cudnnStatus_t refuse(const char* name, bool& warned) {
+  const summary::CountedCall counted(name);
   constexpr const char* kReason = "zdnn does not implement this function";
   if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED)) {
     std::fprintf(stderr, "zdnn: %s is not implemented; it returns CUDNN_STATUS_NOT_SUPPORTED\n", name);

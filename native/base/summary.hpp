@@ -1,0 +1,27 @@
+// The counters behind `zdnn run --summary`. They live in the file that ZDNN_SUMMARY_FILE names, which every
+// process of the launch maps, so they survive crashes, _exit and forks.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace zdnn::summary {
+
+// Counts a call of `function`, and the time until it is destroyed. Next to free without a summary.
+class CountedCall {
+ public:
+  explicit CountedCall(const char* function);
+  ~CountedCall();
+  CountedCall(const CountedCall&) = delete;
+  CountedCall& operator=(const CountedCall&) = delete;
+
+ private:
+  struct Row* row_ = nullptr;
+  uint64_t start_ = 0;
+};
+
+void count_failure(const char* function, const char* status, const char* reason);
+void count_download(size_t bytes);
+void count_upload(size_t bytes);
+
+}  // namespace zdnn::summary
