@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shutil
 import tempfile
@@ -16,7 +15,7 @@ from typing import IO, Literal
 
 from zdnn.cli import _elf
 from zdnn.codegen import spec
-from zdnn.locate import library_dir
+from zdnn.locate import implemented_functions
 
 Verdict = Literal["supported", "unsupported", "unknown", "unreadable", "replaced", "unused"]
 
@@ -36,9 +35,8 @@ class Finding:
 
 
 @cache
-def _implemented() -> dict[int, set[str]]:
-    listed = json.loads((library_dir() / "implemented.json").read_text())
-    return {int(major): set(names) for major, names in listed.items()}
+def _implemented() -> dict[int, frozenset[str]]:
+    return {major: implemented_functions(major) for major in (8, 9)}
 
 
 @cache
