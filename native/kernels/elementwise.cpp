@@ -1,0 +1,248 @@
+#include "kernels/elementwise.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "kernels/convert.hpp"
+#include "kernels/thread_scratch.hpp"
+#include "kernels/tiling.hpp"
+#include "kernels/vectorize.hpp"
+
+namespace zdnn {
+namespace {
+
+using Tile = Tiling::Tile;
+
+// One tensor's part of a tile.
+struct Patch {
+  DataType type;
+  char* first;
+  int64_t rows, columns, row_stride, column_stride;
+
+  char* row(int64_t r) const { return first + r * row_stride * size_of(type); }
+  char* column(int64_t c) const { return first + c * column_stride * size_of(type); }
+  bool is_contiguous() const { return column_stride == 1 && (rows == 1 || row_stride == columns); }
+  bool is_transposed() const { return row_stride == 1 && column_stride != 0 && column_stride != 1; }
+};
+
+template <class T>
+constexpr DataType kTypeOf = std::is_same_v<T, float> ? DataType::f32 : DataType::f64;
+
+template <class T>
+void fill(T* values, int64_t count, T value) {
+  vectorized([=](auto) { std::fill_n(values, count, value); });
+}
+
+// Reads a patch into rows that lie `pitch` apart. `spare` holds one tile.
+template <class T>
+void load_patch(const Patch& patch, T* values, int64_t pitch, T* spare) {
+  if (patch.is_contiguous() && pitch == patch.columns) {
+    load_row(patch.type, patch.first, 1, values, patch.rows * patch.columns);
+  } else if (patch.is_transposed() && patch.type == kTypeOf<T>) {
+    transpose(reinterpret_cast<T*>(patch.first), patch.column_stride, values, pitch, patch.columns,
+              patch.rows);
+  } else if (patch.is_transposed()) {
+    for (int64_t c = 0; c < patch.columns; ++c) {
+      load_row(patch.type, patch.column(c), 1, spare + c * patch.rows, patch.rows);
+    }
+    transpose(spare, patch.rows, values, pitch, patch.columns, patch.rows);
+  } else if (patch.column_stride == 0) {
+    load_row(patch.type, patch.first, patch.row_stride, spare, patch.rows);
+    for (int64_t r = 0; r < patch.rows; ++r) fill(values + r * pitch, patch.columns, spare[r]);
+  } else {
+    for (int64_t r = 0; r < patch.rows; ++r) {
+      load_row(patch.type, patch.row(r), patch.column_stride, values + r * pitch, patch.columns);
+    }
+  }
+}
+
+template <class T>
+void store_patch(const T* values, const Patch& patch) {
+  if (patch.is_contiguous()) return store_row(values, patch.type, patch.first, 1, patch.rows * patch.columns);
+  for (int64_t r = 0; r < patch.rows; ++r) {
+    store_row(values + r * patch.columns, patch.type, patch.row(r), patch.column_stride, patch.columns);
+  }
+}
+
+// A copy between 8-byte integers must not pass through arithmetic, so it moves them as the doubles that their
+// bits spell.
+void reinterpret_wide_copy(ElementwiseProgram& program) {
+  if (program.code.size() != 1 || program.inputs.size() != 1 || program.outputs.size() != 1) return;
+  DataType &from = program.inputs[0].type, &to = program.outputs[0].layout.type;
+  if (from == DataType::s64 && to == DataType::s64) from = to = DataType::f64;
+}
+
+// The tensors that the tiling follows: inputs, outputs, and for each index a layout whose offsets are that
+// index. Points the index instructions at theirs.
+std::vector<Layout> tiled_layouts(ElementwiseProgram& program) {
+  std::vector<Layout> layouts = program.inputs;
+  for (const auto& output : program.outputs) layouts.push_back(output.layout);
+  const Dims dims = layouts.back().dims;
+  for (Instruction& instruction : program.code) {
+    if (instruction.op != Op::index) continue;
+    layouts.push_back({DataType::s64, dims, Dims::filled(dims.size(), 0).with(instruction.source, 1)});
+    instruction.source = layouts.size() - 1;
+  }
+  return layouts;
+}
+
+// Gives each instruction a tile-sized register. A leaf keeps its own, so that a broadcast value survives from
+// one tile to the next; the others share by lifetime.
+std::vector<int> assign_registers(const ElementwiseProgram& program) {
+  const int count = program.code.size();
+  std::vector<int> last_use(count), registers(count), unused;
+  for (int i = 0; i < count; ++i) {
+    for (int operand : program.code[i].operands) {
+      if (operand >= 0) last_use[operand] = i;
+    }
+  }
+  for (const auto& output : program.outputs) last_use[output.instruction] = count;
+  int next = 0;
+  for (int i = 0; i < count; ++i) {
+    for (int operand : program.code[i].operands) {
+      if (operand < 0 || last_use[operand] != i || program.code[operand].op < Op::cast) continue;
+      unused.push_back(registers[operand]);
+      last_use[operand] = -1;
+    }
+    const bool reuse = program.code[i].op >= Op::cast && !unused.empty();
+    registers[i] = reuse ? unused.back() : next++;
+    if (reuse) unused.pop_back();
+  }
+  return registers;
+}
+
+template <class T>
+class Interpreter {
+ public:
+  explicit Interpreter(ElementwiseProgram program)
+      : program_(std::move(program)),
+        layouts_(tiled_layouts(program_)),
+        tiling_(layouts_, program_.inputs.size()),
+        registers_(assign_registers(program_)),
+        register_count_(*std::max_element(registers_.begin(), registers_.end()) + 1) {}
+
+  void operator()(KernelArgs args) const {
+    const int64_t grain = grain_for(tiling_.tile_size() * (program_.code.size() + 1) / 4);
+    parallel_for(tiling_.tile_count(), grain,
+                 [&](int64_t begin, int64_t end, int) { run(args, begin, end); });
+  }
+
+ private:
+  // Where an instruction's values are, and for a leaf the patch that they came from.
+  struct Value {
+    const T* values = nullptr;
+    const char* first = nullptr;
+    int64_t rows = 0, columns = 0;
+  };
+
+  Patch patch(KernelArgs args, int tensor, const Tile& tile) const {
+    const DataType type = layouts_[tensor].type;
+    return {type,
+            args.get<char>(tensor) + tiling_.offset(tensor, tile) * size_of(type),
+            tile.rows,
+            tile.columns,
+            tiling_.row_stride(tensor),
+            tiling_.column_stride(tensor)};
+  }
+
+  void run(KernelArgs args, int64_t begin, int64_t end) const {
+    const int64_t pitch = round_up(tiling_.tile_size(), 16);
+    const ThreadScratch<T> scratch((register_count_ + 2) * pitch);
+    T* const spare = scratch.data() + register_count_ * pitch;
+    std::vector<Value> values(program_.code.size());
+    const int first_output = program_.inputs.size();
+    const int last = program_.code.size() - 1;
+
+    Tile tile = tiling_.tile(begin);
+    for (int64_t number = begin; number < end; ++number, tiling_.advance(tile)) {
+      const Patch output = patch(args, first_output, tile);
+      T* const direct = program_.outputs.size() == 1 && output.type == kTypeOf<T> && output.column_stride == 1
+                            ? reinterpret_cast<T*>(output.first)
+                            : nullptr;
+      if (direct && program_.code[last].op == Op::load) {
+        load_patch(patch(args, 0, tile), direct, tile.rows == 1 ? tile.columns : output.row_stride, spare);
+        continue;
+      }
+      const bool last_is_direct = direct && output.is_contiguous() && program_.code[last].op >= Op::cast;
+      for (int i = 0; i <= last; ++i) {
+        T* const target = i == last && last_is_direct ? direct : scratch.data() + registers_[i] * pitch;
+        evaluate(i, args, tile, values, target, spare);
+      }
+      for (size_t i = 0; !last_is_direct && i < program_.outputs.size(); ++i) {
+        store_patch(values[program_.outputs[i].instruction].values, patch(args, first_output + i, tile));
+      }
+    }
+  }
+
+  void evaluate(int i, KernelArgs args, const Tile& tile, std::vector<Value>& values, T* target,
+                T* spare) const {
+    const Instruction& instruction = program_.code[i];
+    const auto operand = [&](int k) {
+      return instruction.operands[k] < 0 ? nullptr : values[instruction.operands[k]].values;
+    };
+    const int64_t count = tile.rows * tile.columns;
+    switch (instruction.op) {
+      case Op::load: return load(patch(args, instruction.source, tile), values[i], target, spare);
+      case Op::constant:
+        if (!values[i].values) fill(target, tiling_.tile_size(), static_cast<T>(instruction.value));
+        break;
+      case Op::index: write_indices(instruction.source, tile, target); break;
+      case Op::cast:
+        store_row(operand(0), instruction.type, spare, 1, count);
+        load_row(instruction.type, spare, 1, target, count);
+        break;
+      default: apply_operator(instruction.op, target, operand(0), operand(1), operand(2), count);
+    }
+    values[i].values = target;
+  }
+
+  void load(const Patch& source, Value& value, T* target, T* spare) const {
+    if (value.first == source.first && value.rows == source.rows && value.columns == source.columns) return;
+    // With several outputs, storing the first could overwrite an input that a later one copies.
+    const bool in_place = source.type == kTypeOf<T> && source.is_contiguous() && program_.outputs.size() == 1;
+    if (!in_place) load_patch(source, target, source.columns, spare);
+    value = {in_place ? reinterpret_cast<T*>(source.first) : target, source.first, source.rows,
+             source.columns};
+  }
+
+  void write_indices(int tensor, const Tile& tile, T* target) const {
+    const int64_t first = tiling_.offset(tensor, tile), step = tiling_.column_stride(tensor);
+    for (int64_t r = 0; r < tile.rows; ++r) {
+      const int64_t start = first + r * tiling_.row_stride(tensor);
+      for (int64_t c = 0; c < tile.columns; ++c) *target++ = static_cast<T>(start + c * step);
+    }
+  }
+
+  ElementwiseProgram program_;
+  std::vector<Layout> layouts_;
+  Tiling tiling_;
+  std::vector<int> registers_;
+  int register_count_;
+};
+
+}  // namespace
+
+DataType arithmetic_type(const ElementwiseProgram& program) {
+  const auto wide = [](DataType type) {
+    return type == DataType::f64 || type == DataType::s32 || type == DataType::s64;
+  };
+  bool needs_double = false;
+  for (const Layout& input : program.inputs) needs_double |= wide(input.type);
+  for (const auto& output : program.outputs) needs_double |= wide(output.layout.type);
+  for (const Instruction& instruction : program.code) {
+    needs_double |= instruction.op == Op::cast && wide(instruction.type);
+    needs_double |=
+        instruction.op == Op::index && program.outputs[0].layout.dims[instruction.source] > 1 << 24;
+  }
+  return needs_double ? DataType::f64 : DataType::f32;
+}
+
+HostKernel elementwise_kernel(const ElementwiseProgram& original) {
+  ElementwiseProgram program = original;
+  reinterpret_wide_copy(program);
+  return with_real_type(arithmetic_type(program), [&](auto zero) -> HostKernel {
+    return Interpreter<decltype(zero)>(std::move(program));
+  });
+}
+
+}  // namespace zdnn

@@ -1,0 +1,42 @@
+// The loop nest over several strided tensors of one shape, cut into two-dimensional tiles that fit in L1.
+#pragma once
+
+#include <vector>
+
+#include "base/layout.hpp"
+
+namespace zdnn {
+
+// A tile's columns follow the fastest axis of the leading tensor. Its rows follow the fastest axis of a
+// tensor that is laid out differently, if there is one, so that both are read in runs.
+class Tiling {
+ public:
+  static constexpr int64_t kTileSize = 1024;
+
+  struct Tile {
+    Dims position;  // Counted in tiles along the merged axes.
+    int64_t rows, columns;
+  };
+
+  Tiling(const std::vector<Layout>& tensors, int leader);
+
+  int64_t tile_count() const { return counts_.product(); }
+  int64_t tile_size() const { return steps_[0] * steps_[1]; }
+  Tile tile(int64_t number) const;
+  void advance(Tile& tile) const;
+
+  // In elements.
+  int64_t offset(int tensor, const Tile& tile) const;
+  int64_t column_stride(int tensor) const { return strides_[tensor][0]; }
+  int64_t row_stride(int tensor) const { return strides_[tensor][1]; }
+
+ private:
+  void merge_axes(const std::vector<Layout>& tensors, int leader);
+  bool put_transposed_axis_second();
+  void measure(Tile& tile) const;
+
+  Dims dims_, steps_, counts_;  // Fastest axis first; at least two.
+  std::vector<Dims> strides_;
+};
+
+}  // namespace zdnn

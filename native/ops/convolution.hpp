@@ -1,0 +1,53 @@
+// Convolution in its three directions. src is [N, C, spatial...], weights [K, C / groups, window...] and
+// dst [N, K, spatial...], with one to three spatial axes; the group count follows from them.
+#pragma once
+
+#include "ops/activation.hpp"
+
+namespace zdnn {
+
+enum class ConvDirection : int64_t { forward, backward_data, backward_weights };
+
+struct ConvGeometry {
+  Dims strides, dilations;  // A dense window has dilation 1.
+  Dims pads_before, pads_after;
+  Flag flip;  // True convolution instead of cross-correlation.
+};
+
+// Checks that src, weights and geometry fit together, and gives dst's dimensions. The names are for messages.
+Dims conv_dst_dims(const ConvGeometry& geometry, const Dims& src, const char* src_name, const Dims& weights,
+                   const char* weights_name);
+
+// The shapes have been checked. Tensors may have any strides and any mix of types. With int8 operands the
+// sums are exact.
+void conv_forward(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
+                  const Tensor& weights, const Output& dst);
+void conv_backward_data(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& diff_dst,
+                        const Tensor& weights, const Output& diff_src);
+void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
+                           const Tensor& diff_dst, const Output& diff_weights);
+
+// In a backward direction, the three tensors stand for their gradients where that applies.
+struct ConvProblem {
+  enum Slot { kSrc, kWeights, kDst, kAlpha, kBeta };
+
+  ConvDirection direction;
+  ConvGeometry geometry;
+  Layout src, weights, dst;
+  Blend blend;
+};
+
+// dst = activation(alpha conv + beta residual + bias)
+struct FusedConvProblem {
+  enum Slot { kResidual = ConvProblem::kBeta + 1, kBias };
+
+  ConvProblem conv;
+  Layout residual, bias;
+  Flag residual_is_dst;
+  Activation activation;
+};
+
+void lower(const ConvProblem& problem, PlanBuilder& builder);
+void lower(const FusedConvProblem& problem, PlanBuilder& builder);
+
+}  // namespace zdnn

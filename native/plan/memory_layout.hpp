@@ -1,0 +1,19 @@
+// What a finished list of steps implies for its buffers.
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace zdnn {
+
+// Sets Buffer::download, unless the buffer is written whole before anything reads it.
+void mark_downloads(const std::vector<Step>& steps, std::vector<Buffer>& buffers);
+
+// Sets Buffer::arena_offset so that temporaries that are alive together do not overlap. Returns the arena's
+// size.
+int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& buffers);
+
+// The strictest hazard of each pair of buffers, sorted by input. Outputs that overlap each other are the
+// caller's fault, so only buffers that are never written count as inputs.
+std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vector<Buffer>& buffers);
+
+}  // namespace zdnn

@@ -1,0 +1,91 @@
+// A compiled operation: steps over numbered buffers. It is immutable, so threads may share it.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <vector>
+
+#include "base/object.hpp"
+#include "kernels/kernel.hpp"
+#include "runtime/engine.hpp"
+
+namespace zdnn {
+
+struct Buffer {
+  enum class Kind { external, by_value, temporary };
+
+  Kind kind;
+  int slot = -1;          // Which of the call's pointers; none for a temporary.
+  int64_t bytes = 0;      // From that pointer on; 0 if no step uses the buffer.
+  bool download = false;  // Its old contents are read, or lie in gaps between the elements written.
+  bool written = false;
+  int64_t arena_offset = 0;  // Of a temporary.
+};
+
+// The part of a buffer that a step uses.
+struct Operand {
+  int buffer;
+  int64_t offset;      // Of the first element.
+  int64_t begin, end;  // Of all bytes used.
+  bool read, written;
+  bool dense;  // There are no gaps between begin and end.
+};
+
+// A host kernel, or else a oneDNN primitive.
+struct Step {
+  std::string name;
+  std::vector<Operand> operands;
+  HostKernel kernel;
+  std::shared_ptr<dnnl_primitive> primitive;
+  std::vector<int> arguments;                   // DNNL_ARG_* of each operand.
+  std::vector<const_dnnl_memory_desc_t> descs;  // Owned by the primitive.
+};
+
+// `input` is still needed when `output` is first written, so if the caller's two overlap, the input is
+// copied.
+struct Hazard {
+  int input, output;
+  bool safe_in_place;  // No copy is needed when they are the very same address.
+};
+
+// One of a call's pointers, in the slot that the lowering expects.
+struct Pointer {
+  Pointer(const void* address = nullptr) : address(const_cast<void*>(address)) {}
+  template <class T>
+  Pointer(const Optional<T>& argument)
+      : address(const_cast<std::remove_const_t<T>*>(argument.pointer)), name(argument.name) {}
+
+  void* address;
+  const char* name = "a data pointer";
+};
+
+class Plan {
+ public:
+  Plan(const Engine& engine, std::vector<Buffer> buffers, std::vector<Step> steps,
+       std::vector<Hazard> hazards, int64_t scratch_bytes);
+  ~Plan();
+
+  // Stages what a CUDA driver owns, then runs the steps.
+  void run(Handle& handle, const Pointer* pointers, int count) const;
+
+  const Engine& engine() const { return engine_; }
+  const std::vector<Step>& steps() const { return steps_; }
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+
+ private:
+  struct Bindings;
+
+  std::unique_ptr<Bindings> make_bindings() const;
+  void run_staged(Handle& handle, Bindings& bindings) const;
+  void place_scratch(Handle& handle, std::vector<char*>& addresses) const;
+  void run_steps(Handle& handle, Bindings& bindings) const;
+
+  const Engine& engine_;
+  std::vector<Buffer> buffers_;
+  std::vector<Step> steps_;
+  std::vector<Hazard> hazards_;
+  int64_t scratch_bytes_;
+  mutable std::atomic<Bindings*> idle_bindings_{nullptr};
+};
+
+}  // namespace zdnn

@@ -1,0 +1,117 @@
+#include "runtime/cuda_driver.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
+#include <memory>
+
+#include "base/status.hpp"
+
+namespace zdnn {
+namespace {
+
+enum PointerAttribute { kContext = 1, kMemoryType = 2, kDeviceOrdinal = 9 };
+enum MemoryType { kHostMemory = 1 };
+enum CudaResult {
+  kSuccess = 0,
+  kInvalidValue = 1,
+  kNotInitialized = 3,
+  kDeinitialized = 4,
+  kStubLibrary = 34,
+  kNoDevice = 100,
+  kInvalidContext = 201,
+  kNotSupported = 801
+};
+
+// Grows whenever the process loads a library.
+unsigned long long libraries_loaded() {
+  unsigned long long count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, size_t, void* result) {
+        *static_cast<unsigned long long*>(result) = info->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+std::unique_ptr<CudaDriver> bind_loaded_driver() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) library = dlopen("libcuda.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library) library = RTLD_DEFAULT;  // ZLUDA may be preloaded under another name.
+  const auto bind = [library](auto& function, const char* name) {
+    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
+    return function != nullptr;
+  };
+  const auto require = [&bind](auto& function, const char* name) {
+    ZDNN_SUPPORTED(bind(function, name), "the CUDA driver in this process lacks ", name);
+  };
+  auto driver = std::make_unique<CudaDriver>();
+  if (!bind(driver->pointer_get_attribute, "cuPointerGetAttribute")) {
+    dlerror();  // The program must not find our failed look-up there.
+    return nullptr;
+  }
+  require(driver->mem_host_alloc, "cuMemHostAlloc");
+  require(driver->mem_free_host, "cuMemFreeHost");
+  require(driver->memcpy_to_host_async, "cuMemcpyDtoHAsync_v2");
+  require(driver->memcpy_to_device_async, "cuMemcpyHtoDAsync_v2");
+  require(driver->stream_synchronize, "cuStreamSynchronize");
+  require(driver->stream_is_capturing, "cuStreamIsCapturing");
+  bind(driver->ctx_get_current, "cuCtxGetCurrent");
+  bind(driver->ctx_set_current, "cuCtxSetCurrent");
+  bind(driver->device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
+  return driver;
+}
+
+}  // namespace
+
+CudaDriver::Memory CudaDriver::memory_of(const void* pointer) const {
+  unsigned type = 0;
+  const Result result = pointer_get_attribute(&type, kMemoryType, reinterpret_cast<Address>(pointer));
+  switch (result) {
+    case kInvalidValue:
+    case kNotInitialized:
+    case kDeinitialized:
+    case kStubLibrary:
+    case kNoDevice:
+    case kInvalidContext:
+    case kNotSupported: return Memory::unknown;
+    default: check_cuda(result, "cuPointerGetAttribute");
+  }
+  return type == 0 ? Memory::unknown : type == kHostMemory ? Memory::pinned : Memory::device;
+}
+
+void CudaDriver::ensure_context(const void* pointer) const {
+  void* context = nullptr;
+  if (!ctx_get_current || !ctx_set_current || ctx_get_current(&context) != kSuccess || context) return;
+  const auto address = reinterpret_cast<Address>(pointer);
+  if (pointer_get_attribute(&context, kContext, address) != kSuccess || !context) {
+    if (!device_primary_ctx_retain) return;
+    int device = 0;  // Memory from a pool belongs to a device and to no context.
+    pointer_get_attribute(&device, kDeviceOrdinal, address);
+    check_cuda(device_primary_ctx_retain(&context, device), "cuDevicePrimaryCtxRetain");
+  }
+  check_cuda(ctx_set_current(context), "cuCtxSetCurrent");
+}
+
+const CudaDriver* find_cuda_driver() {
+  static std::atomic<const CudaDriver*> found{nullptr};
+  static std::atomic<unsigned long long> searched_at{0};
+  if (const CudaDriver* driver = found.load()) return driver;
+  const unsigned long long now = libraries_loaded();
+  if (now != searched_at.load()) {
+    std::unique_ptr<CudaDriver> driver = bind_loaded_driver();
+    const CudaDriver* none = nullptr;
+    if (driver && found.compare_exchange_strong(none, driver.get())) driver.release();
+    searched_at = now;
+  }
+  return found.load();
+}
+
+void check_cuda(CudaDriver::Result result, const char* call) {
+  ZDNN_CHECK(result == kSuccess, CUDNN_STATUS_EXECUTION_FAILED_CUDA_DRIVER, call, " failed with CUDA error ",
+             result);
+}
+
+}  // namespace zdnn
