@@ -1,0 +1,17 @@
+#include "runtime/handle.hpp"
+
+#include "api.hpp"
+
+namespace zdnn::api {
+
+void Create(Handle*& handle) { handle = new Handle; }
+
+void Destroy(Handle* handle) { delete handle; }
+
+void SetStream(Handle& handle, cudaStream_t streamId) { handle.cuda_stream = streamId; }
+
+void GetStream(Handle& handle, cudaStream_t& streamId) {
+  streamId = static_cast<cudaStream_t>(handle.cuda_stream);
+}
+
+}  // namespace zdnn::api

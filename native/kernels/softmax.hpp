@@ -1,0 +1,15 @@
+#pragma once
+
+#include "kernels/kernel.hpp"
+
+namespace zdnn {
+
+// Packed tensors, normalised along `length`.
+struct SoftmaxShape {
+  int64_t outer, length, inner;
+};
+
+// Operands: src, dst, both of `type` (f32 or f64).
+HostKernel softmax_forward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type);
+
+}  // namespace zdnn

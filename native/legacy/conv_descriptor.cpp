@@ -1,0 +1,145 @@
+#include "legacy/conv_descriptor.hpp"
+
+#include "api.hpp"
+#include "base/status.hpp"
+#include "enum_names.hpp"
+#include "legacy/tensor.hpp"
+
+namespace zdnn {
+namespace {
+
+void set(ConvolutionDescriptor& conv, const Dims& pads, const Dims& strides, const Dims& dilations,
+         cudnnConvolutionMode_t mode, cudnnDataType_t compute_type) {
+  for (int i = 0; i < pads.size(); ++i) {
+    ZDNN_REQUIRE(pads[i] >= 0, "the padding ", pads, " must not be negative");
+    ZDNN_REQUIRE(strides[i] > 0, "the strides ", strides, " must be positive");
+    ZDNN_REQUIRE(dilations[i] > 0, "the dilations ", dilations, " must be positive");
+  }
+  conv.geometry = {strides, dilations, pads, pads, mode == CUDNN_CONVOLUTION};
+  conv.compute_type = compute_type;
+}
+
+cudnnConvolutionMode_t mode_of(const ConvGeometry& geometry) {
+  return geometry.flip ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION;
+}
+
+}  // namespace
+
+Dims ConvolutionDescriptor::output_dims(TensorArg input, FilterArg filter) const {
+  const Dims &x = layout_of(input).dims, &w = layout_of(filter).dims;
+  ZDNN_REQUIRE(!geometry.strides.empty(), "convDesc has not been set");
+  ZDNN_REQUIRE(x[1] == w[1] * groups, input.name, " has ", x[1], " channels, but ", filter.name, " takes ",
+               w[1], " in each of ", groups, " groups");
+  return conv_dst_dims(geometry, x, input.name, w, filter.name);
+}
+
+ConvProblem ConvolutionDescriptor::problem(ConvDirection direction, TensorArg input, FilterArg filter,
+                                           TensorArg output) const {
+  require_dims(output, output_dims(input, filter), "the convolution's output");
+  const DataType x = input->layout.type, w = filter->layout.type, y = output->layout.type;
+  const bool int8 = is_int8(x) && w == DataType::s8 && direction == ConvDirection::forward;
+  ZDNN_REQUIRE(int8 || (x == w && x == y), input.name, " (", x, "), ", filter.name, " (", w, ") and ",
+               output.name, " (", y, ") must have the same data type");
+  return {direction, geometry, input->layout, filter->layout, output->layout, {}};
+}
+
+std::string ConvolutionDescriptor::summary() const {
+  return cat({name_of(mode_of(geometry)), ", padding ", geometry.pads_before, ", strides ", geometry.strides,
+              ", dilations ", geometry.dilations, ", ", groups, " groups, ", name_of(compute_type)});
+}
+
+const Layout& written_layout(const ConvProblem& problem) {
+  if (problem.direction == ConvDirection::forward) return problem.dst;
+  return problem.direction == ConvDirection::backward_data ? problem.src : problem.weights;
+}
+
+namespace api {
+
+void CreateConvolutionDescriptor(ConvolutionDescriptor*& convDesc) { convDesc = new ConvolutionDescriptor; }
+
+void DestroyConvolutionDescriptor(ConvolutionDescriptor* convDesc) { delete convDesc; }
+
+void SetConvolution2dDescriptor(ConvolutionDescriptor& convDesc, int pad_h, int pad_w, int u, int v,
+                                int dilation_h, int dilation_w, cudnnConvolutionMode_t mode,
+                                cudnnDataType_t computeType) {
+  set(convDesc, {pad_h, pad_w}, {u, v}, {dilation_h, dilation_w}, mode, computeType);
+}
+
+void SetConvolutionNdDescriptor(ConvolutionDescriptor& convDesc, int arrayLength, Named<const int> padA,
+                                Named<const int> filterStrideA, Named<const int> dilationA,
+                                cudnnConvolutionMode_t mode, cudnnDataType_t computeType) {
+  ZDNN_REQUIRE(arrayLength > 0, "arrayLength is ", arrayLength, "; it must be positive");
+  ZDNN_SUPPORTED(arrayLength <= CUDNN_DIM_MAX - 2, "arrayLength is ", arrayLength, "; it may be at most ",
+                 CUDNN_DIM_MAX - 2);
+  set(convDesc, {padA.pointer, arrayLength}, {filterStrideA.pointer, arrayLength},
+      {dilationA.pointer, arrayLength}, mode, computeType);
+}
+
+void GetConvolution2dDescriptor(const ConvolutionDescriptor& convDesc, int& pad_h, int& pad_w, int& u, int& v,
+                                int& dilation_h, int& dilation_w, cudnnConvolutionMode_t& mode,
+                                cudnnDataType_t& computeType) {
+  const ConvGeometry& geometry = convDesc.geometry;
+  ZDNN_REQUIRE(geometry.strides.size() <= 2, "convDesc has ", geometry.strides.size(),
+               " dimensions; use the Nd getter");
+  pad_h = geometry.pads_before[0];
+  pad_w = geometry.pads_before[1];
+  u = geometry.strides[0];
+  v = geometry.strides[1];
+  dilation_h = geometry.dilations[0];
+  dilation_w = geometry.dilations[1];
+  mode = mode_of(geometry);
+  computeType = convDesc.compute_type;
+}
+
+void GetConvolutionNdDescriptor(const ConvolutionDescriptor& convDesc, int arrayLengthRequested,
+                                int* arrayLength, int* padA, int* strideA, int* dilationA,
+                                cudnnConvolutionMode_t* mode, cudnnDataType_t* computeType) {
+  ZDNN_REQUIRE(arrayLengthRequested >= 0, "arrayLengthRequested must not be negative");
+  const ConvGeometry& geometry = convDesc.geometry;
+  if (arrayLength) *arrayLength = geometry.strides.size();
+  copy_out(geometry.pads_before, arrayLengthRequested, padA);
+  copy_out(geometry.strides, arrayLengthRequested, strideA);
+  copy_out(geometry.dilations, arrayLengthRequested, dilationA);
+  if (mode) *mode = mode_of(geometry);
+  if (computeType) *computeType = convDesc.compute_type;
+}
+
+void SetConvolutionGroupCount(ConvolutionDescriptor& convDesc, int groupCount) {
+  ZDNN_REQUIRE(groupCount > 0, "groupCount is ", groupCount, "; it must be positive");
+  convDesc.groups = groupCount;
+}
+
+void GetConvolutionGroupCount(const ConvolutionDescriptor& convDesc, int& groupCount) {
+  groupCount = convDesc.groups;
+}
+
+void SetConvolutionMathType(ConvolutionDescriptor& convDesc, cudnnMathType_t mathType) {
+  convDesc.math_type = mathType;
+}
+
+void GetConvolutionMathType(const ConvolutionDescriptor& convDesc, cudnnMathType_t& mathType) {
+  mathType = convDesc.math_type;
+}
+
+void SetConvolutionReorderType(ConvolutionDescriptor& convDesc, cudnnReorderType_t reorderType) {
+  convDesc.reorder_type = reorderType;
+}
+
+void GetConvolutionReorderType(const ConvolutionDescriptor& convDesc, cudnnReorderType_t& reorderType) {
+  reorderType = convDesc.reorder_type;
+}
+
+void GetConvolution2dForwardOutputDim(const ConvolutionDescriptor& convDesc, TensorArg inputTensorDesc,
+                                      FilterArg filterDesc, int& n, int& c, int& h, int& w) {
+  copy_four(convDesc.output_dims(inputTensorDesc, filterDesc), inputTensorDesc.name, {&n, &c, &h, &w});
+}
+
+void GetConvolutionNdForwardOutputDim(const ConvolutionDescriptor& convDesc, TensorArg inputTensorDesc,
+                                      FilterArg filterDesc, int nbDims, Named<int> tensorOuputDimA) {
+  const Dims dims = convDesc.output_dims(inputTensorDesc, filterDesc);
+  ZDNN_REQUIRE(nbDims == dims.size(), "nbDims is ", nbDims, "; the output has ", dims.size(), " dimensions");
+  copy_out(dims, nbDims, tensorOuputDimA.pointer);
+}
+
+}  // namespace api
+}  // namespace zdnn

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/object.hpp"
+#include "ops/convolution.hpp"
+
+namespace zdnn {
+
+class ConvolutionDescriptor : public Tagged<ConvolutionDescriptor> {
+ public:
+  // Checks that the input and the filter fit each other and this descriptor.
+  Dims output_dims(TensorArg input, FilterArg filter) const;
+  // Checks the output too. The blend is left at 1 and 0.
+  ConvProblem problem(ConvDirection direction, TensorArg input, FilterArg filter, TensorArg output) const;
+  std::string summary() const;
+
+  ConvGeometry geometry;
+  cudnnDataType_t compute_type = CUDNN_DATA_FLOAT;
+  cudnnMathType_t math_type = CUDNN_DEFAULT_MATH;
+  cudnnReorderType_t reorder_type = CUDNN_DEFAULT_REORDER;
+  int groups = 1;
+};
+
+// The tensor that the problem writes.
+const Layout& written_layout(const ConvProblem& problem);
+
+}  // namespace zdnn

@@ -1,0 +1,77 @@
+// Every algorithm value gets the same tuned plan, because clients hard-code them. No plan uses the caller's
+// workspace, which may be device memory.
+#include "api.hpp"
+#include "base/status.hpp"
+#include "legacy/activation.hpp"
+#include "legacy/conv_descriptor.hpp"
+#include "legacy/tensor.hpp"
+#include "ops/reduction.hpp"
+#include "plan/cache.hpp"
+
+namespace zdnn {
+namespace {
+
+ConvProblem blended(ConvProblem problem, In alpha, In beta) {
+  problem.blend = Blend::of(alpha.pointer, beta.pointer, written_layout(problem).type);
+  return problem;
+}
+
+Dims one_for_each_channel(const Layout& tensor) {
+  return Dims::filled(tensor.rank(), 1).with(1, tensor.dims[1]);
+}
+
+}  // namespace
+
+namespace api {
+
+void ConvolutionForward(Handle& handle, In alpha, TensorArg xDesc, In x, FilterArg wDesc, In w,
+                        const ConvolutionDescriptor& convDesc, cudnnConvolutionFwdAlgo_t /*algo*/,
+                        void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/, In beta, TensorArg yDesc,
+                        Out y) {
+  run(handle, blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha, beta),
+      {x, w, y, alpha, beta});
+}
+
+void ConvolutionBackwardData(Handle& handle, In alpha, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
+                             const ConvolutionDescriptor& convDesc, cudnnConvolutionBwdDataAlgo_t /*algo*/,
+                             void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/, In beta, TensorArg dxDesc,
+                             Out dx) {
+  run(handle, blended(convDesc.problem(ConvDirection::backward_data, dxDesc, wDesc, dyDesc), alpha, beta),
+      {dx, w, dy, alpha, beta});
+}
+
+void ConvolutionBackwardFilter(Handle& handle, In alpha, TensorArg xDesc, In x, TensorArg dyDesc, In dy,
+                               const ConvolutionDescriptor& convDesc,
+                               cudnnConvolutionBwdFilterAlgo_t /*algo*/, void* /*workSpace*/,
+                               size_t /*workSpaceSizeInBytes*/, In beta, FilterArg dwDesc, Out dw) {
+  run(handle, blended(convDesc.problem(ConvDirection::backward_weights, xDesc, dwDesc, dyDesc), alpha, beta),
+      {x, dw, dy, alpha, beta});
+}
+
+void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc, In x, FilterArg wDesc, In w,
+                                      const ConvolutionDescriptor& convDesc,
+                                      cudnnConvolutionFwdAlgo_t /*algo*/, void* /*workSpace*/,
+                                      size_t /*workSpaceSizeInBytes*/, In alpha2, TensorArg zDesc, In z,
+                                      TensorArg biasDesc, In bias, const ActivationDescriptor& activationDesc,
+                                      TensorArg yDesc, Out y) {
+  const ConvProblem conv =
+      blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha1, alpha2);
+  require_same_dims(yDesc, zDesc);
+  require_dims(biasDesc, one_for_each_channel(conv.dst), "one value for each channel of yDesc");
+  const bool z_is_y = z.pointer == y.pointer && zDesc->layout.matches(conv.dst);
+  run(handle, FusedConvProblem{conv, zDesc->layout, biasDesc->layout, z_is_y, activationDesc.activation()},
+      {x, w, y, alpha1, alpha2, z, bias});
+}
+
+void ConvolutionBackwardBias(Handle& handle, In alpha, TensorArg dyDesc, In dy, In beta, TensorArg dbDesc,
+                             Out db) {
+  require_same_type(dyDesc, dbDesc);
+  ZDNN_REQUIRE(dyDesc->layout.rank() >= 2, "dyDesc must have a channel dimension");
+  require_dims(dbDesc, one_for_each_channel(dyDesc->layout), "one value for each channel of dyDesc");
+  const SumProblem problem{dyDesc->layout, dbDesc->layout,
+                           Blend::of(alpha.pointer, beta.pointer, dbDesc->layout.type)};
+  run(handle, problem, {dy, db, alpha, beta});
+}
+
+}  // namespace api
+}  // namespace zdnn

@@ -1,0 +1,138 @@
+#include "ops/pooling.hpp"
+
+#include "api.hpp"
+#include "base/status.hpp"
+#include "enum_names.hpp"
+#include "legacy/tensor.hpp"
+#include "plan/cache.hpp"
+
+namespace zdnn {
+
+class PoolingDescriptor : public Tagged<PoolingDescriptor> {
+ public:
+  void set(cudnnPoolingMode_t new_mode, cudnnNanPropagation_t new_nan_option, const Dims& window,
+           const Dims& pads, const Dims& strides) {
+    for (int i = 0; i < window.size(); ++i) {
+      ZDNN_REQUIRE(window[i] > 0 && strides[i] > 0, "the window ", window, " and strides ", strides,
+                   " must be positive");
+      ZDNN_REQUIRE(pads[i] >= 0, "the padding ", pads, " must not be negative");
+    }
+    mode = new_mode;
+    nan_option = new_nan_option;
+    const PoolingMode kind =
+        mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING   ? PoolingMode::average_with_padding
+        : mode == CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING ? PoolingMode::average_without_padding
+                                                              : PoolingMode::max;
+    pooling = {kind, window, strides, pads, nan_option == CUDNN_PROPAGATE_NAN};
+  }
+
+  // Rounded down.
+  Dims output_dims(TensorArg input) const {
+    const Dims& dims = layout_of(input).dims;
+    ZDNN_REQUIRE(!pooling.window.empty(), "poolingDesc has not been set");
+    ZDNN_REQUIRE(dims.size() == pooling.window.size() + 2, input.name, " ", dims,
+                 " must have two dimensions more than ", "the window of poolingDesc ", pooling.window);
+    Dims output = dims;
+    for (int i = 0; i < pooling.window.size(); ++i) {
+      output[i + 2] = 1 + (dims[i + 2] + 2 * pooling.pads_before[i] - pooling.window[i]) / pooling.strides[i];
+    }
+    return output;
+  }
+
+  // The output's spatial size is the caller's choice: frameworks round it up for ceil mode.
+  const Pooling& checked(TensorArg input, TensorArg output) const {
+    const Dims expected = output_dims(input);
+    const Dims& actual = layout_of(output).dims;
+    ZDNN_REQUIRE(actual.size() == expected.size() && actual.slice(0, 2) == expected.slice(0, 2), output.name,
+                 " ", actual, " must have the rank, batch size and channels of ", input.name, " ",
+                 input->layout.dims);
+    require_same_type(input, output);
+    ZDNN_SUPPORTED(pooling.window.size() <= 3, "poolingDesc may have at most 3 dimensions");
+    return pooling;
+  }
+
+  std::string summary() const {
+    return cat({name_of(mode), ", window ", pooling.window, ", padding ", pooling.pads_before, ", strides ",
+                pooling.strides});
+  }
+
+  cudnnPoolingMode_t mode = CUDNN_POOLING_MAX;
+  cudnnNanPropagation_t nan_option = CUDNN_NOT_PROPAGATE_NAN;
+  Pooling pooling{};
+};
+
+namespace api {
+
+void CreatePoolingDescriptor(PoolingDescriptor*& poolingDesc) { poolingDesc = new PoolingDescriptor; }
+
+void DestroyPoolingDescriptor(PoolingDescriptor* poolingDesc) { delete poolingDesc; }
+
+void SetPooling2dDescriptor(PoolingDescriptor& poolingDesc, cudnnPoolingMode_t mode,
+                            cudnnNanPropagation_t maxpoolingNanOpt, int windowHeight, int windowWidth,
+                            int verticalPadding, int horizontalPadding, int verticalStride,
+                            int horizontalStride) {
+  poolingDesc.set(mode, maxpoolingNanOpt, {windowHeight, windowWidth}, {verticalPadding, horizontalPadding},
+                  {verticalStride, horizontalStride});
+}
+
+void SetPoolingNdDescriptor(PoolingDescriptor& poolingDesc, cudnnPoolingMode_t mode,
+                            cudnnNanPropagation_t maxpoolingNanOpt, int nbDims, Named<const int> windowDimA,
+                            Named<const int> paddingA, Named<const int> strideA) {
+  ZDNN_REQUIRE(nbDims > 0, "nbDims is ", nbDims, "; it must be positive");
+  ZDNN_SUPPORTED(nbDims <= CUDNN_DIM_MAX - 2, "nbDims is ", nbDims, "; it may be at most ",
+                 CUDNN_DIM_MAX - 2);
+  poolingDesc.set(mode, maxpoolingNanOpt, {windowDimA.pointer, nbDims}, {paddingA.pointer, nbDims},
+                  {strideA.pointer, nbDims});
+}
+
+void GetPooling2dDescriptor(const PoolingDescriptor& poolingDesc, cudnnPoolingMode_t& mode,
+                            cudnnNanPropagation_t& maxpoolingNanOpt, int& windowHeight, int& windowWidth,
+                            int& verticalPadding, int& horizontalPadding, int& verticalStride,
+                            int& horizontalStride) {
+  const Pooling& pooling = poolingDesc.pooling;
+  ZDNN_REQUIRE(pooling.window.size() <= 2, "poolingDesc has ", pooling.window.size(),
+               " dimensions; use the Nd getter");
+  mode = poolingDesc.mode;
+  maxpoolingNanOpt = poolingDesc.nan_option;
+  windowHeight = pooling.window[0];
+  windowWidth = pooling.window[1];
+  verticalPadding = pooling.pads_before[0];
+  horizontalPadding = pooling.pads_before[1];
+  verticalStride = pooling.strides[0];
+  horizontalStride = pooling.strides[1];
+}
+
+void GetPoolingNdDescriptor(const PoolingDescriptor& poolingDesc, int nbDimsRequested,
+                            cudnnPoolingMode_t* mode, cudnnNanPropagation_t* maxpoolingNanOpt, int* nbDims,
+                            int* windowDimA, int* paddingA, int* strideA) {
+  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  const Pooling& pooling = poolingDesc.pooling;
+  if (mode) *mode = poolingDesc.mode;
+  if (maxpoolingNanOpt) *maxpoolingNanOpt = poolingDesc.nan_option;
+  if (nbDims) *nbDims = pooling.window.size();
+  copy_out(pooling.window, nbDimsRequested, windowDimA);
+  copy_out(pooling.pads_before, nbDimsRequested, paddingA);
+  copy_out(pooling.strides, nbDimsRequested, strideA);
+}
+
+void GetPooling2dForwardOutputDim(const PoolingDescriptor& poolingDesc, TensorArg inputTensorDesc, int& n,
+                                  int& c, int& h, int& w) {
+  copy_four(poolingDesc.output_dims(inputTensorDesc), inputTensorDesc.name, {&n, &c, &h, &w});
+}
+
+void GetPoolingNdForwardOutputDim(const PoolingDescriptor& poolingDesc, TensorArg inputTensorDesc, int nbDims,
+                                  Named<int> outputTensorDimA) {
+  const Dims dims = poolingDesc.output_dims(inputTensorDesc);
+  ZDNN_REQUIRE(nbDims == dims.size(), "nbDims is ", nbDims, "; the output has ", dims.size(), " dimensions");
+  copy_out(dims, nbDims, outputTensorDimA.pointer);
+}
+
+void PoolingForward(Handle& handle, const PoolingDescriptor& poolingDesc, In alpha, TensorArg xDesc, In x,
+                    In beta, TensorArg yDesc, Out y) {
+  const PoolingProblem problem{poolingDesc.checked(xDesc, yDesc), xDesc->layout, yDesc->layout,
+                               Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
+  run(handle, problem, {x, y, alpha, beta});
+}
+
+}  // namespace api
+}  // namespace zdnn

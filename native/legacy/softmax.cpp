@@ -1,0 +1,32 @@
+#include "ops/softmax.hpp"
+
+#include "api.hpp"
+#include "base/status.hpp"
+#include "legacy/tensor.hpp"
+#include "plan/cache.hpp"
+
+namespace zdnn {
+namespace {
+
+// CUDNN_SOFTMAX_FAST is served by the accurate algorithm.
+Softmax softmax_of(cudnnSoftmaxAlgorithm_t algo, cudnnSoftmaxMode_t mode, TensorArg tensor) {
+  const int rank = layout_of(tensor).rank();
+  ZDNN_REQUIRE(rank >= 2, tensor.name, " must have a channel dimension");
+  return {1, mode == CUDNN_SOFTMAX_MODE_CHANNEL ? 2 : rank, algo == CUDNN_SOFTMAX_LOG};
+}
+
+}  // namespace
+
+namespace api {
+
+void SoftmaxForward(Handle& handle, cudnnSoftmaxAlgorithm_t algo, cudnnSoftmaxMode_t mode, In alpha,
+                    TensorArg xDesc, In x, In beta, TensorArg yDesc, Out y) {
+  require_same_dims(xDesc, yDesc);
+  require_same_type(xDesc, yDesc);
+  const SoftmaxProblem problem{softmax_of(algo, mode, xDesc), xDesc->layout, yDesc->layout,
+                               Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
+  run(handle, problem, {x, y, alpha, beta});
+}
+
+}  // namespace api
+}  // namespace zdnn

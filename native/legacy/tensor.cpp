@@ -1,0 +1,188 @@
+#include "legacy/tensor.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "api.hpp"
+#include "base/status.hpp"
+#include "enum_names.hpp"
+
+namespace zdnn {
+namespace {
+
+const Layout& checked_layout(const DescribedTensor& tensor, const char* name) {
+  ZDNN_REQUIRE(tensor.layout.rank() > 0, name, " has not been set");
+  ZDNN_SUPPORTED(lanes_of(tensor.data_type) == 1, name, " has the vector type ", name_of(tensor.data_type),
+                 ", which this function does not take");
+  return tensor.layout;
+}
+
+Dims positive_values(Named<const int> values, int count) {
+  ZDNN_REQUIRE(count > 0, "nbDims is ", count, "; it must be positive");
+  ZDNN_SUPPORTED(count <= CUDNN_DIM_MAX, "nbDims is ", count, "; it may be at most ", CUDNN_DIM_MAX);
+  const Dims dims(values.pointer, count);
+  ZDNN_REQUIRE(*std::min_element(dims.begin(), dims.end()) > 0, values.name, " ", dims,
+               " must all be positive");
+  return dims;
+}
+
+Dims four_values(const char* name, int a, int b, int c, int d) {
+  const int values[] = {a, b, c, d};
+  return positive_values({{values, name}}, 4);
+}
+
+void set_layout(DescribedTensor& tensor, cudnnDataType_t type, const Layout& layout) {
+  require_addressable(layout, "the tensor");
+  ZDNN_SUPPORTED(*std::max_element(layout.strides.begin(), layout.strides.end()) <= INT_MAX,
+                 "the strides of ", layout, " do not fit an int; the backend API takes larger tensors");
+  tensor.data_type = type;
+  tensor.layout = layout;
+}
+
+void set_strided(DescribedTensor& tensor, cudnnDataType_t type, const Dims& dims, const Dims& strides) {
+  set_layout(tensor, type, {element_type(type), dims, strides});
+}
+
+void set_packed(DescribedTensor& tensor, cudnnTensorFormat_t format, cudnnDataType_t type, const Dims& dims) {
+  const int64_t lanes = lanes_of(type);
+  ZDNN_REQUIRE((format == CUDNN_TENSOR_NCHW_VECT_C) == (lanes > 1), "format ", name_of(format),
+               " does not go with dataType ", name_of(type));
+  ZDNN_REQUIRE(lanes == 1 || (dims.size() > 1 && dims[1] % lanes == 0), "the channels of ", dims,
+               " must be a multiple of ", lanes, " for dataType ", name_of(type));
+  const Dims stored = lanes > 1 ? dims.with(1, dims[1] / lanes) : dims;
+  const Layout layout = format == CUDNN_TENSOR_NHWC ? Layout::channels_last(DataType::f32, stored)
+                                                    : Layout::packed(DataType::f32, stored);
+  set_strided(tensor, type, dims, layout.strides);
+}
+
+void set_filter(FilterDescriptor& filter, cudnnTensorFormat_t format, cudnnDataType_t type,
+                const Dims& dims) {
+  set_packed(filter, format, type, dims);
+  filter.format = format;
+}
+
+size_t size_in_bytes(const DescribedTensor& tensor) {
+  if (tensor.layout.rank() == 0) return 0;
+  const int64_t lanes = lanes_of(tensor.data_type);
+  Layout stored = tensor.layout;
+  if (lanes > 1) stored.dims[1] /= lanes;
+  return stored.end_byte() * lanes;
+}
+
+}  // namespace
+
+std::string DescribedTensor::summary() const { return layout.rank() > 0 ? to_text(layout) : "not set"; }
+
+int64_t lanes_of(cudnnDataType_t type) {
+  return type == CUDNN_DATA_INT8x32 ? 32 : type == CUDNN_DATA_INT8x4 || type == CUDNN_DATA_UINT8x4 ? 4 : 1;
+}
+
+const Layout& layout_of(TensorArg tensor) { return checked_layout(*tensor, tensor.name); }
+
+const Layout& layout_of(FilterArg filter) { return checked_layout(*filter, filter.name); }
+
+void require_same_dims(TensorArg a, TensorArg b) { require_dims(b, layout_of(a).dims, a.name); }
+
+void require_same_type(TensorArg a, TensorArg b) {
+  ZDNN_REQUIRE(layout_of(a).type == layout_of(b).type, a.name, " (", a->layout.type, ") and ", b.name, " (",
+               b->layout.type, ") must have the same data type");
+}
+
+void require_dims(TensorArg tensor, const Dims& expected, const char* source) {
+  ZDNN_REQUIRE(layout_of(tensor).dims == expected, tensor.name, " has dimensions ", tensor->layout.dims,
+               "; they must be those of ", source, ", ", expected);
+}
+
+void copy_out(const Dims& values, int capacity, int* destination) {
+  if (destination) std::copy_n(values.begin(), std::clamp(capacity, 0, values.size()), destination);
+}
+
+void copy_four(const Dims& values, const char* name, std::initializer_list<int*> destinations) {
+  ZDNN_REQUIRE(values.size() <= 4, name, " has ", values.size(), " dimensions; use the Nd getter");
+  int axis = 0;
+  for (int* destination : destinations) *destination = values[axis++];
+}
+
+namespace api {
+
+void CreateTensorDescriptor(TensorDescriptor*& tensorDesc) { tensorDesc = new TensorDescriptor; }
+
+void DestroyTensorDescriptor(TensorDescriptor* tensorDesc) { delete tensorDesc; }
+
+void SetTensor4dDescriptor(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format, cudnnDataType_t dataType,
+                           int n, int c, int h, int w) {
+  set_packed(tensorDesc, format, dataType, four_values("n, c, h, w", n, c, h, w));
+}
+
+void SetTensor4dDescriptorEx(TensorDescriptor& tensorDesc, cudnnDataType_t dataType, int n, int c, int h,
+                             int w, int nStride, int cStride, int hStride, int wStride) {
+  set_strided(tensorDesc, dataType, four_values("n, c, h, w", n, c, h, w),
+              four_values("nStride, cStride, hStride, wStride", nStride, cStride, hStride, wStride));
+}
+
+void SetTensorNdDescriptor(TensorDescriptor& tensorDesc, cudnnDataType_t dataType, int nbDims,
+                           Named<const int> dimA, Named<const int> strideA) {
+  set_strided(tensorDesc, dataType, positive_values(dimA, nbDims), positive_values(strideA, nbDims));
+}
+
+void SetTensorNdDescriptorEx(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format,
+                             cudnnDataType_t dataType, int nbDims, Named<const int> dimA) {
+  set_packed(tensorDesc, format, dataType, positive_values(dimA, nbDims));
+}
+
+void GetTensor4dDescriptor(TensorArg tensorDesc, cudnnDataType_t& dataType, int& n, int& c, int& h, int& w,
+                           int& nStride, int& cStride, int& hStride, int& wStride) {
+  copy_four(tensorDesc->layout.dims, tensorDesc.name, {&n, &c, &h, &w});
+  copy_four(tensorDesc->layout.strides, tensorDesc.name, {&nStride, &cStride, &hStride, &wStride});
+  dataType = tensorDesc->data_type;
+}
+
+void GetTensorNdDescriptor(TensorArg tensorDesc, int nbDimsRequested, cudnnDataType_t* dataType, int* nbDims,
+                           int* dimA, int* strideA) {
+  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  if (dataType) *dataType = tensorDesc->data_type;
+  if (nbDims) *nbDims = tensorDesc->layout.rank();
+  copy_out(tensorDesc->layout.dims, nbDimsRequested, dimA);
+  copy_out(tensorDesc->layout.strides, nbDimsRequested, strideA);
+}
+
+void GetTensorSizeInBytes(const TensorDescriptor& tensorDesc, size_t& size) {
+  size = size_in_bytes(tensorDesc);
+}
+
+void CreateFilterDescriptor(FilterDescriptor*& filterDesc) { filterDesc = new FilterDescriptor; }
+
+void DestroyFilterDescriptor(FilterDescriptor* filterDesc) { delete filterDesc; }
+
+void SetFilter4dDescriptor(FilterDescriptor& filterDesc, cudnnDataType_t dataType, cudnnTensorFormat_t format,
+                           int k, int c, int h, int w) {
+  set_filter(filterDesc, format, dataType, four_values("k, c, h, w", k, c, h, w));
+}
+
+void SetFilterNdDescriptor(FilterDescriptor& filterDesc, cudnnDataType_t dataType, cudnnTensorFormat_t format,
+                           int nbDims, Named<const int> filterDimA) {
+  set_filter(filterDesc, format, dataType, positive_values(filterDimA, nbDims));
+}
+
+void GetFilter4dDescriptor(FilterArg filterDesc, cudnnDataType_t& dataType, cudnnTensorFormat_t& format,
+                           int& k, int& c, int& h, int& w) {
+  copy_four(filterDesc->layout.dims, filterDesc.name, {&k, &c, &h, &w});
+  dataType = filterDesc->data_type;
+  format = filterDesc->format;
+}
+
+void GetFilterNdDescriptor(FilterArg filterDesc, int nbDimsRequested, cudnnDataType_t* dataType,
+                           cudnnTensorFormat_t* format, int* nbDims, int* filterDimA) {
+  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  if (dataType) *dataType = filterDesc->data_type;
+  if (format) *format = filterDesc->format;
+  if (nbDims) *nbDims = filterDesc->layout.rank();
+  copy_out(filterDesc->layout.dims, nbDimsRequested, filterDimA);
+}
+
+void GetFilterSizeInBytes(const FilterDescriptor& filterDesc, size_t& size) {
+  size = size_in_bytes(filterDesc);
+}
+
+}  // namespace api
+}  // namespace zdnn

@@ -1,0 +1,44 @@
+// Tensor and filter descriptors, and the checks that entry points share.
+#pragma once
+
+#include "base/layout.hpp"
+#include "base/object.hpp"
+
+namespace zdnn {
+
+// What the two kinds of descriptor have in common.
+struct DescribedTensor {
+  cudnnDataType_t data_type = CUDNN_DATA_FLOAT;
+  // As the getters report it; of rank 0 until it is set. With a vector type, dims count lanes and strides
+  // vectors.
+  Layout layout;
+
+  std::string summary() const;
+};
+
+class TensorDescriptor : public Tagged<TensorDescriptor>, public DescribedTensor {};
+
+class FilterDescriptor : public Tagged<FilterDescriptor>, public DescribedTensor {
+ public:
+  cudnnTensorFormat_t format = CUDNN_TENSOR_NCHW;
+};
+
+// 4 or 32 for the vectorised int8 types, else 1.
+int64_t lanes_of(cudnnDataType_t type);
+
+// The layout of a descriptor that must be set, and of no vector type.
+const Layout& layout_of(TensorArg tensor);
+const Layout& layout_of(FilterArg filter);
+
+void require_same_dims(TensorArg a, TensorArg b);
+void require_same_type(TensorArg a, TensorArg b);
+
+// The dimensions must be `expected`, which `source` names: "the convolution's output".
+void require_dims(TensorArg tensor, const Dims& expected, const char* source);
+
+// For getters: copies the first `capacity` values at most.
+void copy_out(const Dims& values, int capacity, int* destination);
+// For the 4-D getters, which report a missing dimension as 0. `name` is the descriptor's.
+void copy_four(const Dims& values, const char* name, std::initializer_list<int*> destinations);
+
+}  // namespace zdnn

@@ -1,0 +1,39 @@
+// The ways to compute a convolution, among which ops/convolution.cpp chooses.
+#pragma once
+
+#include "kernels/convolution.hpp"
+#include "ops/convolution.hpp"
+#include "plan/builder.hpp"
+
+namespace zdnn {
+
+// A cross-correlation: any flip is already in the view of the weights. The direction says which of the three
+// tensors is written, through `tail`.
+struct Conv {
+  ConvDirection direction;
+  ConvGeometry geometry;
+  Tensor src, weights, dst;
+  Expr tail;
+
+  const Tensor& first_input() const { return direction == ConvDirection::backward_data ? dst : src; }
+  const Tensor& second_input() const { return direction == ConvDirection::backward_weights ? dst : weights; }
+  Output output() const {
+    return {direction == ConvDirection::forward         ? dst
+            : direction == ConvDirection::backward_data ? src
+                                                        : weights,
+            tail};
+  }
+  int64_t groups() const { return src.dims()[1] / weights.dims()[1]; }
+  ConvShape shape() const {
+    return {src.dims()[0], groups(), weights.dims()[1], weights.dims()[0] / groups(),
+            Window(src.dims().from(2), dst.dims().from(2), weights.dims().from(2), geometry.strides,
+                   geometry.dilations, geometry.pads_before)};
+  }
+};
+
+// `type` is that of the operands: a floating-point type that the engine computes, or s8.
+void conv_with_onednn(PlanBuilder& builder, const Conv& conv, DataType type);
+
+void conv_in_double(PlanBuilder& builder, const Conv& conv);
+
+}  // namespace zdnn

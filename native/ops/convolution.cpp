@@ -1,0 +1,115 @@
+// Shape rules, and the choice of a route for each convolution.
+#include "ops/convolution.hpp"
+
+#include "base/status.hpp"
+#include "ops/conv_routes.hpp"
+
+namespace zdnn {
+namespace {
+
+Tensor with_window_flipped(Tensor weights) {
+  for (int axis = 2; axis < weights.rank(); ++axis) weights = weights.flipped(axis);
+  return weights;
+}
+
+// The type in which products and sums are exact enough.
+DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
+  const DataType a = conv.first_input().type(), b = conv.second_input().type();
+  if (is_int8(a) && is_int8(b)) {
+    if (conv.direction != ConvDirection::forward) return DataType::f64;
+    // oneDNN passes its sums through f32, which holds every integer up to 2^24.
+    const int64_t largest_product = (a == DataType::u8 ? 255 : 128) * (b == DataType::u8 ? 255 : 128);
+    if (conv.weights.dims().from(1).product() * largest_product > 1 << 24) return DataType::f64;
+    return builder.engine().has_exact_int8 && b == DataType::s8 ? DataType::s8 : DataType::f32;
+  }
+  if (size_of(a) == 8 || size_of(b) == 8 || a == DataType::s32 || b == DataType::s32) return DataType::f64;
+  return a == b ? builder.compute_type(a) : DataType::f32;
+}
+
+void lower_conv(PlanBuilder& builder, const Conv& conv) {
+  const DataType arithmetic = arithmetic_of(builder, conv);
+  if (arithmetic == DataType::f64) return conv_in_double(builder, conv);
+  conv_with_onednn(builder, conv, arithmetic);
+}
+
+}  // namespace
+
+Dims conv_dst_dims(const ConvGeometry& geometry, const Dims& src, const char* src_name, const Dims& weights,
+                   const char* weights_name) {
+  const int spatial = geometry.strides.size();
+  ZDNN_REQUIRE(src.size() == spatial + 2 && weights.size() == spatial + 2, src_name, " ", src, " and ",
+               weights_name, " ", weights, " must have ", spatial + 2, " dimensions for a convolution over ",
+               spatial);
+  ZDNN_SUPPORTED(spatial >= 1 && spatial <= 3, "a convolution must have 1 to 3 spatial dimensions, not ",
+                 spatial);
+  ZDNN_REQUIRE(src[1] % weights[1] == 0 && weights[0] % (src[1] / weights[1]) == 0, "the ", src[1],
+               " channels of ", src_name, " do not divide into groups for ", weights_name, " ", weights);
+  Dims dst{src[0], weights[0]};
+  for (int i = 0; i < spatial; ++i) {
+    const int64_t padded = src[i + 2] + geometry.pads_before[i] + geometry.pads_after[i];
+    const int64_t window = (weights[i + 2] - 1) * geometry.dilations[i] + 1;
+    ZDNN_REQUIRE(window <= padded, "the window of ", weights_name, " spans ", window, " along dimension ",
+                 i + 2, ", more than the ", padded, " of ", src_name, " with its padding");
+    dst.push_back((padded - window) / geometry.strides[i] + 1);
+  }
+  return dst;
+}
+
+void conv_forward(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
+                  const Tensor& weights, const Output& dst) {
+  const Tensor window = geometry.flip ? with_window_flipped(weights) : weights;
+  lower_conv(builder, {ConvDirection::forward, geometry, src, window, dst.tensor, dst.tail});
+}
+
+void conv_backward_data(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& diff_dst,
+                        const Tensor& weights, const Output& diff_src) {
+  const Tensor window = geometry.flip ? with_window_flipped(weights) : weights;
+  lower_conv(builder,
+             {ConvDirection::backward_data, geometry, diff_src.tensor, window, diff_dst, diff_src.tail});
+}
+
+void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
+                           const Tensor& diff_dst, const Output& diff_weights) {
+  const Tensor& weights = diff_weights.tensor;
+  if (!geometry.flip) {
+    return lower_conv(builder,
+                      {ConvDirection::backward_weights, geometry, src, weights, diff_dst, diff_weights.tail});
+  }
+  // The tail reads other tensors at unflipped positions, so the flip comes between the result and the tail.
+  const Tensor raw = builder.temporary(weights.layout.compact(scalar_type(weights.type())));
+  lower_conv(builder, {ConvDirection::backward_weights, geometry, src, raw, diff_dst, Expr::result()});
+  builder.store(diff_weights, with_window_flipped(raw));
+}
+
+void lower(const ConvProblem& problem, PlanBuilder& builder) {
+  using P = ConvProblem;
+  const Tensor src = builder.external(P::kSrc, problem.src), dst = builder.external(P::kDst, problem.dst);
+  const Tensor weights = builder.external(P::kWeights, problem.weights);
+  const auto blended = [&](const Tensor& tensor) {
+    return builder.blended(tensor, problem.blend, P::kAlpha);
+  };
+  switch (problem.direction) {
+    case ConvDirection::forward: return conv_forward(builder, problem.geometry, src, weights, blended(dst));
+    case ConvDirection::backward_data:
+      return conv_backward_data(builder, problem.geometry, dst, weights, blended(src));
+    case ConvDirection::backward_weights:
+      return conv_backward_weights(builder, problem.geometry, src, dst, blended(weights));
+  }
+}
+
+void lower(const FusedConvProblem& problem, PlanBuilder& builder) {
+  using P = ConvProblem;
+  const ConvProblem& conv = problem.conv;
+  const Tensor dst = builder.external(P::kDst, conv.dst);
+  Expr sum = builder.scaled(Expr::result(), conv.blend.alpha, P::kAlpha);
+  if (conv.blend.beta.kind != Factor::zero) {
+    const Tensor residual =
+        problem.residual_is_dst ? dst : builder.external(FusedConvProblem::kResidual, problem.residual);
+    sum = sum + builder.scaled(residual, conv.blend.beta, P::kBeta);
+  }
+  sum = sum + builder.external(FusedConvProblem::kBias, problem.bias);
+  conv_forward(builder, conv.geometry, builder.external(P::kSrc, conv.src),
+               builder.external(P::kWeights, conv.weights), {dst, activate(problem.activation, sum)});
+}
+
+}  // namespace zdnn

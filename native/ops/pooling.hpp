@@ -1,0 +1,31 @@
+// Pooling over the one to three spatial axes of [N, C, spatial...].
+#pragma once
+
+#include "kernels/pooling.hpp"
+#include "plan/expr.hpp"
+#include "plan/problem.hpp"
+
+namespace zdnn {
+
+class PlanBuilder;
+
+// The padding after each axis follows from dst's size, so a dst that is rounded up gives ceil mode.
+struct Pooling {
+  PoolingMode mode;
+  Dims window, strides, pads_before;
+  Flag propagate_nan;
+};
+
+void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Output& dst);
+
+struct PoolingProblem {
+  enum Slot { kSrc, kDst, kAlpha, kBeta };
+
+  Pooling pooling;
+  Layout src, dst;
+  Blend blend;
+};
+
+void lower(const PoolingProblem& problem, PlanBuilder& builder);
+
+}  // namespace zdnn

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "plan/expr.hpp"
+#include "plan/problem.hpp"
+
+namespace zdnn {
+
+class PlanBuilder;
+
+// Normalises over the axes from `first_axis` up to, not including, `end_axis`.
+struct Softmax {
+  int64_t first_axis, end_axis;
+  Flag logarithm;
+};
+
+void softmax_forward(PlanBuilder& builder, const Softmax& softmax, const Tensor& src, const Output& dst);
+
+struct SoftmaxProblem {
+  enum Slot { kSrc, kDst, kAlpha, kBeta };
+
+  Softmax softmax;
+  Layout src, dst;
+  Blend blend;
+};
+
+void lower(const SoftmaxProblem& problem, PlanBuilder& builder);
+
+}  // namespace zdnn
