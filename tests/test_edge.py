@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from zdnn import library_path
+from zdnn import CudnnError, Library, library_path
 
 
 def run(statements, major=9, **environment):
@@ -50,3 +50,25 @@ def test_the_log_goes_to_a_file_named_by_the_process(tmp_path):
     statements = "import os\nlibrary.cudnnGetVersion()\nprint(os.getpid(), end='')"
     result = run(statements, 8, CUDNN_LOGINFO_DBG="1", CUDNN_LOGDEST_DBG=str(tmp_path / "Log.%i"))
     assert "cudnnGetVersion()" in (tmp_path / f"Log.{result.stdout}").read_text()
+
+
+def test_a_descriptor_of_the_wrong_kind_is_named():
+    library = Library()
+    with pytest.raises(CudnnError, match="must be a cudnnFilterDescriptor_t, not a cudnnTensorDescriptor_t"):
+        tensor = library.create("TensorDescriptor")
+        library.cudnnDestroyFilterDescriptor(library.ffi.cast("cudnnFilterDescriptor_t", tensor))
+
+
+@pytest.mark.parametrize("offset", [0, 1])
+def test_memory_that_is_no_descriptor_is_refused(offset):
+    library = Library()
+    memory = library.ffi.new("int64_t[8]")
+    with pytest.raises(CudnnError, match="tensorDesc is not a live cudnnTensorDescriptor_t"):
+        library.cudnnDestroyTensorDescriptor(int(library.ffi.cast("size_t", memory)) + offset)
+
+
+@pytest.mark.parametrize("value", [-1, 1000, 2**31 - 1])
+def test_an_enum_out_of_range_is_named(value):
+    library = Library()
+    with pytest.raises(CudnnError, match=f"BAD_PARAM.*dataType is {value}"):
+        library.cudnnSetTensor4dDescriptor(library.create("TensorDescriptor"), 0, value, 1, 1, 1, 1)

@@ -1,0 +1,106 @@
+"""The checks behind `zdnn doctor`."""
+
+from __future__ import annotations
+
+import ctypes.util
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from zdnn import __version__
+from zdnn.bindings import CudnnError, Library
+from zdnn.locate import implemented_functions, library_dir, library_path
+
+_ENGINE_LINE = "I! zdnn: engine "
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    text: str
+    failed: bool = False
+    """Whether this stops zdnn from computing. A missing option does not."""
+
+
+def findings() -> Iterator[Finding]:
+    yield Finding("zdnn", f"{__version__} on Python {platform.python_version()}, {platform.platform()}")
+    settings = [f"{name}={value}" for name, value in sorted(os.environ.items()) if name.startswith("ZDNN_")]
+    yield Finding("Settings", " ".join(settings) or "none")
+    try:
+        yield Finding("Folder", str(library_dir()))
+        libraries = [Library(library_path(major)) for major in (9, 8)]
+    except OSError as error:
+        remedy = ": install the package libgomp1 (libgomp on Fedora)" if "libgomp" in str(error) else ""
+        yield Finding("Library", f"{error}{remedy}", failed=True)
+        return
+    yield from map(_interface, libraries)
+    yield from _engine(libraries[0])
+    yield _cuda_driver()
+
+
+def _interface(library: Library) -> Finding:
+    major, version = library.api.major, library.version
+    built, exported = len(implemented_functions(major)), len(library.api.functions)
+    minor = version % (10000 if major >= 9 else 1000) // 100
+    text = f"reports {major}.{minor}.{version % 100}; implements {built} of its {exported} functions"
+    return Finding(f"cuDNN {major}", text)
+
+
+def _engine(library: Library) -> Iterator[Finding]:
+    try:
+        with _trace(library) as messages:
+            handle = library.create("Handle")
+    except CudnnError as error:
+        yield Finding("Engine", error.reason, failed=True)
+        return
+    for message in messages:
+        if message.startswith(_ENGINE_LINE):
+            yield Finding("Engine", message.removeprefix(_ENGINE_LINE))
+    try:
+        is_right = _convolves_correctly(library, handle)
+        yield Finding(
+            "Self-test", f"a convolution gave {'right' if is_right else 'wrong'} values", not is_right
+        )
+    except CudnnError as error:
+        yield Finding("Self-test", str(error), failed=True)
+
+
+@contextmanager
+def _trace(library: Library) -> Iterator[list[str]]:
+    messages: list[str] = []
+    ffi: Any = library.ffi
+    callback = ffi.callback("cudnnCallback_t", lambda *a: messages.append(os.fsdecode(ffi.string(a[-1]))))
+    library.cudnnSetCallback(library.CUDNN_SEV_INFO_EN, None, callback)
+    try:
+        yield messages
+    finally:
+        library.cudnnSetCallback(0, None, None)
+
+
+def _convolves_correctly(library: Library, handle: Any) -> bool:
+    random = np.random.default_rng(0)
+    x = random.integers(-4, 5, (2, 16, 8, 8)).astype(np.float32)
+    w = random.integers(-4, 5, (16, 16, 3, 3)).astype(np.float32)
+    y = np.full((2, 16, 6, 6), np.nan, np.float32)
+    convolution = library.create("ConvolutionDescriptor")
+    library.cudnnSetConvolution2dDescriptor(
+        convolution, 0, 0, 1, 1, 1, 1, library.CUDNN_CROSS_CORRELATION, library.CUDNN_DATA_FLOAT
+    )
+    inputs = (np.float32(1), library.tensor(x), x, library.filter(w), w)
+    method = (convolution, library.CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, None, 0)
+    library.cudnnConvolutionForward(handle, *inputs, *method, np.float32(0), library.tensor(y), y)
+    windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), axis=(2, 3))
+    return np.allclose(y, np.einsum("nchwrs,kcrs->nkhw", windows, w), rtol=0, atol=0.01)
+
+
+def _cuda_driver() -> Finding:
+    if name := ctypes.util.find_library("cuda"):
+        return Finding("CUDA driver", f"{name}; its memory is staged through the host")
+    return Finding(
+        "CUDA driver", "none; run a CUDA program with `zdnn run --host-cuda` or `zdnn run --zluda DIR`"
+    )
