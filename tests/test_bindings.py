@@ -52,7 +52,7 @@ def test_a_bad_status_raises_and_the_raw_layer_returns_it(library):
         == library.raw.cudnnGetProperty(0, library.ffi.NULL)
         == {9: 2000, 8: 3}[library.api.major]
     )
-    assert ("value must not be NULL" in error.reason) == (library.api.major == 9)
+    assert error.reason == "cudnnGetProperty: value must not be NULL"
 
 
 def test_a_python_float_is_not_guessed_at(library):

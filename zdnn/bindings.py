@@ -71,7 +71,8 @@ class Library:
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
         self.path = os.fspath(path or library_path())
-        get_version = ctypes.CDLL(self.path).cudnnGetVersion
+        self._exports = ctypes.CDLL(self.path)
+        get_version = self._exports.cudnnGetVersion
         get_version.restype = ctypes.c_size_t
         self.version: int = get_version()
         self.api = spec.load_major(self.version // (10000 if self.version >= 90000 else 1000))
@@ -93,12 +94,12 @@ class Library:
         return next(names, f"status {status}")
 
     def last_error(self) -> str:
-        """Reads and clears this thread's last error. cuDNN 8 keeps none."""
-        if "cudnnGetLastErrorString" not in self.api.functions:
-            return ""
-        message = self.ffi.new("char[4096]")
-        self.raw.cudnnGetLastErrorString(message, len(message))
-        return bytes(self.ffi.buffer(message)).partition(b"\0")[0].decode(errors="replace")
+        """Reads and clears this thread's last error. NVIDIA's cuDNN 8 keeps none."""
+        name = "cudnnGetLastErrorString" if self.api.major >= 9 else "zdnnGetLastErrorString"
+        message = ctypes.create_string_buffer(4096)
+        if read := getattr(self._exports, name, None):
+            read(message, ctypes.c_size_t(len(message)))
+        return message.value.decode(errors="replace")
 
     def create(self, kind: str = "Handle") -> Any:
         """A new handle or descriptor ("PoolingDescriptor"), destroyed with its last reference."""

@@ -145,7 +145,7 @@ class Session(Caller):
         if nvidia is not None:
             agrees = category(nvidia["status"]) == category(refusal.status_name)
             assert agrees, f"{refusal}; NVIDIA's library answers {nvidia['status']}"
-        if self.is_zdnn and "cudnnGetLastErrorString" in self.library.api.functions:
+        if self.is_zdnn:
             assert refusal.reason, f"{refusal.function} gave no reason"
             assert naming in refusal.reason, f"the reason does not name {naming}: {refusal}"
 
