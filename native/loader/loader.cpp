@@ -5,67 +5,122 @@
 // LD_PRELOAD, it loads nothing into a process that never asks for cuDNN. Audit modules run in the order of
 // LD_AUDIT and the last one decides, which is how it overrules ZLUDA's.
 //
+// It uses no C library: it would get a second copy of it in every process, which Valgrind cannot handle.
 // The linker holds its lock during these calls, so the static buffers need none.
 
 #include <link.h>
+#include <linux/limits.h>
+#include <sys/syscall.h>
 #include <unistd.h>
-
-#include <climits>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
 
 namespace {
 
 constexpr int kUnversioned = -1;
 constexpr int kHighestMajor = 20;
-constexpr size_t kHashLength = 8;
+constexpr int kHashLength = 8;
 
-// Copied at start, because programs overwrite their environment (setproctitle).
-char* folders = nullptr;
-bool wants_cudnn_8 = false;
+// Text that is cut at its capacity.
+template <int Capacity>
+struct Buffer {
+  char text[Capacity];
+  int length;
+
+  void append(char letter) {
+    if (length < Capacity - 1) text[length++] = letter;
+    text[length] = '\0';
+  }
+
+  // Returns where it stopped: at `stop` or at the end.
+  const char* append(const char* letters, char stop = '\0') {
+    while (*letters != '\0' && *letters != stop) append(*letters++);
+    return letters;
+  }
+};
+
+// A copy, because programs overwrite their environment (setproctitle).
+Buffer<4 * PATH_MAX> folders;
+bool wants_cudnn_8;
+
+// What follows `prefix` in `text`, or NULL if `text` does not begin with it.
+const char* after(const char* text, const char* prefix) {
+  while (*prefix != '\0') {
+    if (*text++ != *prefix++) return nullptr;
+  }
+  return text;
+}
+
+bool equal(const char* first, const char* second) {
+  const char* rest = after(first, second);
+  return rest && *rest == '\0';
+}
+
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+bool is_hash(const char* text) {
+  for (int i = 0; i < kHashLength; ++i) {
+    if (!is_digit(text[i]) && (text[i] < 'a' || text[i] > 'f')) return false;
+  }
+  return true;
+}
+
+const char* file_name(const char* path) {
+  const char* name = path;
+  while (*path != '\0') {
+    if (*path++ == '/') name = path;
+  }
+  return name;
+}
+
+bool is_readable(const char* path) {
+  long result = SYS_access;
+  asm volatile("syscall" : "+a"(result) : "D"(path), "S"(R_OK) : "rcx", "r11", "memory");
+  return result == 0;
+}
 
 // The parts of a file name such as "libcudnn-74a4c495.so.9.1.0".
 struct LibraryName {
-  char stem[NAME_MAX + 1];
+  Buffer<NAME_MAX + 1> stem;
   int major;
 };
 
-bool parse(const char* path, LibraryName& name) {
-  const char* slash = std::strrchr(path, '/');
-  const char* file = slash ? slash + 1 : path;
-  // zdnn's folder also holds oneDNN, of which a program may have its own.
-  if (std::strncmp(file, "libcu", 5) != 0) return false;
+bool parse(const char* file, LibraryName& name) {
+  if (!after(file, "libcu")) return false;
+  name.stem.length = 0;
+  while (*file != '\0' && *file != '-' && *file != '.') name.stem.append(*file++);
+  while (*file == '-' && is_hash(file + 1)) file += 1 + kHashLength;
 
-  const size_t stem_length = std::strcspn(file, "-.");
-  if (stem_length > NAME_MAX) return false;
-  std::memcpy(name.stem, file, stem_length);
-  name.stem[stem_length] = '\0';
-
-  const char* rest = file + stem_length;
-  while (*rest == '-' && std::strspn(rest + 1, "0123456789abcdef") == kHashLength) rest += 1 + kHashLength;
-  if (std::strcmp(rest, ".so") == 0) {
-    name.major = wants_cudnn_8 && std::strcmp(name.stem, "libcudnn") == 0 ? 8 : kUnversioned;
+  if (equal(file, ".so")) {
+    name.major = wants_cudnn_8 && equal(name.stem.text, "libcudnn") ? 8 : kUnversioned;
     return true;
   }
-  if (std::strncmp(rest, ".so.", 4) != 0) return false;
-  const char* version = rest + 4;
-  name.major = std::atoi(version);
-  return name.major > 0 && version[std::strspn(version, "0123456789.")] == '\0';
+  const char* version = after(file, ".so.");
+  if (!version) return false;
+  for (name.major = 0; is_digit(*version) && name.major <= kHighestMajor; ++version) {
+    name.major = name.major * 10 + (*version - '0');
+  }
+  while (is_digit(*version) || *version == '.') ++version;
+  return *version == '\0' && name.major <= kHighestMajor;
 }
 
 // The result is valid until the next call. An unversioned name gets the highest version.
 const char* find_replacement(const LibraryName& name) {
-  static char path[PATH_MAX];
+  static Buffer<PATH_MAX> path;
   const int highest = name.major == kUnversioned ? kHighestMajor : name.major;
   const int lowest = name.major == kUnversioned ? 1 : name.major;
-  for (const char* folder = folders; *folder != '\0';) {
-    const int length = static_cast<int>(std::strcspn(folder, ":"));
-    for (int major = highest; length > 0 && major >= lowest; --major) {
-      const int written = std::snprintf(path, sizeof path, "%.*s/%s.so.%d", length, folder, name.stem, major);
-      if (written < PATH_MAX && access(path, R_OK) == 0) return path;
+  for (const char* folder = folders.text; *folder != '\0';) {
+    path.length = 0;
+    folder = path.append(folder, ':');
+    if (*folder == ':') ++folder;
+    path.append('/');
+    path.append(name.stem.text);
+    path.append(".so.");
+    const int unversioned_length = path.length;
+    for (int major = highest; major >= lowest; --major) {
+      path.length = unversioned_length;
+      if (major >= 10) path.append(static_cast<char>('0' + major / 10));
+      path.append(static_cast<char>('0' + major % 10));
+      if (is_readable(path.text)) return path.text;
     }
-    folder += length + (folder[length] == ':');
   }
   return nullptr;
 }
@@ -73,29 +128,32 @@ const char* find_replacement(const LibraryName& name) {
 bool is_loaded(const link_map* neighbour, const char* path) {
   while (neighbour->l_prev) neighbour = neighbour->l_prev;
   for (; neighbour; neighbour = neighbour->l_next) {
-    if (std::strcmp(neighbour->l_name, path) == 0) return true;
+    if (equal(neighbour->l_name, path)) return true;
   }
   return false;
 }
 
+// glibc passes main's arguments to constructors.
+[[gnu::constructor]] void read_settings(int, char**, char** environment) {
+  for (; *environment; ++environment) {
+    if (const char* value = after(*environment, "ZDNN_REDIRECT=")) folders.append(value);
+    if (after(*environment, "ZDNN_CUDNN_VERSION=8")) wants_cudnn_8 = true;
+  }
+}
+
 }  // namespace
 
-unsigned la_version(unsigned version) {
-  const char* redirect = std::getenv("ZDNN_REDIRECT");
-  const char* cudnn_version = std::getenv("ZDNN_CUDNN_VERSION");
-  folders = strdup(redirect ? redirect : "");
-  wants_cudnn_8 = cudnn_version && cudnn_version[0] == '8';
-  // la_objsearch is the same in every version of the interface.
-  return version;
-}
+// la_objsearch is the same in every version of the interface.
+unsigned la_version(unsigned version) { return version; }
 
 char* la_objsearch(const char* requested, uintptr_t* requester, unsigned stage) {
   LibraryName name;
-  const char* replacement = folders && parse(requested, name) ? find_replacement(name) : nullptr;
+  const char* file = file_name(requested);
+  const char* replacement = parse(file, name) ? find_replacement(name) : nullptr;
   // When a redirected name leads to a library that is already loaded, glibc forgets the original name, and
   // then aborts on the symbol versions that are filed under it. It keeps the name if the redirection waits
   // for the search of the first folder.
-  const bool must_wait = replacement && stage == LA_SER_ORIG && !std::strchr(requested, '/') &&
+  const bool must_wait = replacement && stage == LA_SER_ORIG && file == requested &&
                          is_loaded(reinterpret_cast<const link_map*>(*requester), replacement);
   return const_cast<char*>(replacement && !must_wait ? replacement : requested);
 }
