@@ -99,12 +99,10 @@ void count_failure(const char* function, const char* status, const char* reason)
   ++(row ? row->count : file->unlisted_failures);
 }
 
-void count_download(size_t bytes) {
-  if (file) file->downloaded_bytes += bytes;
-}
-
-void count_upload(size_t bytes) {
-  if (file) file->uploaded_bytes += bytes;
+void count_staging(int64_t downloaded_bytes, int64_t uploaded_bytes) {
+  if (!file) return;
+  file->downloaded_bytes += downloaded_bytes;
+  file->uploaded_bytes += uploaded_bytes;
 }
 
 }  // namespace zdnn::summary

@@ -2,7 +2,6 @@
 // process of the launch maps, so they survive crashes, _exit and forks.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace zdnn::summary {
@@ -21,7 +20,6 @@ class CountedCall {
 };
 
 void count_failure(const char* function, const char* status, const char* reason);
-void count_download(size_t bytes);
-void count_upload(size_t bytes);
+void count_staging(int64_t downloaded_bytes, int64_t uploaded_bytes);
 
 }  // namespace zdnn::summary

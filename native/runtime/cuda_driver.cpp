@@ -48,10 +48,11 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
     ZDNN_SUPPORTED(bind(function, name), "the CUDA driver in this process lacks ", name);
   };
   auto driver = std::make_unique<CudaDriver>();
-  if (!bind(driver->pointer_get_attribute, "cuPointerGetAttribute")) {
-    dlerror();  // The program must not find our failed look-up there.
-    return nullptr;
-  }
+  // The driver of `zdnn run --host-cuda` has only host memory, and synchronous streams.
+  const bool must_stage =
+      !dlsym(library, "zdnnHostCuda") && bind(driver->pointer_get_attribute, "cuPointerGetAttribute");
+  dlerror();  // The program must not find our failed look-up there.
+  if (!must_stage) return nullptr;
   require(driver->mem_host_alloc, "cuMemHostAlloc");
   require(driver->mem_free_host, "cuMemFreeHost");
   require(driver->memcpy_to_host_async, "cuMemcpyDtoHAsync_v2");

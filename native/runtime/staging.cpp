@@ -5,6 +5,7 @@
 #include "base/layout.hpp"
 #include "base/log.hpp"
 #include "base/status.hpp"
+#include "base/summary.hpp"
 
 namespace zdnn {
 namespace {
@@ -86,6 +87,7 @@ void CudaStaging::run(const CudaDriver& driver, void* stream, std::vector<Transf
     driver.stream_synchronize(stream);  // Copies that are under way must not outlive the call.
     throw;
   }
+  summary::count_staging(downloaded, uploaded);
   ZDNN_TRACE("staged ", downloaded, " bytes down, ", uploaded, " bytes up");
 }
 
