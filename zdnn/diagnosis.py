@@ -75,11 +75,13 @@ def _trace(library: Library) -> Iterator[list[str]]:
     messages: list[str] = []
     ffi: Any = library.ffi
     callback = ffi.callback("cudnnCallback_t", lambda *a: messages.append(os.fsdecode(ffi.string(a[-1]))))
+    previous = [ffi.new(kind) for kind in ("unsigned*", "void**", "cudnnCallback_t*")]
+    library.cudnnGetCallback(*previous)
     library.cudnnSetCallback(library.CUDNN_SEV_INFO_EN, None, callback)
     try:
         yield messages
     finally:
-        library.cudnnSetCallback(0, None, None)
+        library.cudnnSetCallback(*(value[0] for value in previous))
 
 
 def _convolves_correctly(library: Library, handle: Any) -> bool:
