@@ -70,7 +70,8 @@ template <class T>
 HostKernel average(const PoolingShape& shape, bool counts_padding) {
   const Window& window = shape.window;
   const auto counted = [=](int axis, int64_t position) {
-    return static_cast<T>(counts_padding ? window[axis].taps : window[axis].taps_inside(position).size());
+    return static_cast<T>(counts_padding ? window[axis].taps_inside_padding(position)
+                                         : window[axis].taps_inside(position).size());
   };
   std::vector<T> widths;  // For each element of a dst row.
   for (int64_t w = 0; w < window[2].dst; ++w) widths.insert(widths.end(), shape.channels, counted(2, w));

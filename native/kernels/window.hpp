@@ -16,12 +16,17 @@ struct Range {
 
 struct WindowAxis {
   int64_t src = 1, dst = 1, taps = 1, stride = 1, dilation = 1, pad = 0;
+  int64_t pad_after = 0;  // Only `taps_inside_padding` needs it.
 
   // May lie in the padding.
   int64_t source(int64_t position, int64_t tap) const { return position * stride - pad + tap * dilation; }
   // The taps of a dst position, and the dst positions of a tap, that fall inside src.
   Range taps_inside(int64_t position) const { return inside(source(position, 0), dilation, taps); }
   Range positions_inside(int64_t tap) const { return inside(source(0, tap), stride, dst); }
+  // The taps of a dst position that fall inside src or its padding.
+  int64_t taps_inside_padding(int64_t position) const {
+    return std::clamp<int64_t>(ceil_div(src + pad_after - source(position, 0), dilation), 0, taps);
+  }
 
  private:
   Range inside(int64_t first, int64_t step, int64_t count) const {

@@ -14,12 +14,6 @@ namespace {
 constexpr ConvDirection kForward = ConvDirection::forward, kData = ConvDirection::backward_data,
                         kFilter = ConvDirection::backward_weights;
 
-int algorithm_count(ConvDirection direction) {
-  if (direction == kForward) return CUDNN_CONVOLUTION_FWD_ALGO_COUNT;
-  return direction == kData ? int{CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT}
-                            : int{CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT};
-}
-
 // The caller's array of results.
 template <class Perf>
 class Ranking {
@@ -80,23 +74,25 @@ void GetConvolutionBackwardFilterAlgorithmMaxCount(Handle& /*handle*/, int& coun
 }
 
 void GetConvolutionForwardWorkspaceSize(Handle& /*handle*/, TensorArg xDesc, FilterArg wDesc,
-                                        const ConvolutionDescriptor& convDesc, TensorArg yDesc,
-                                        cudnnConvolutionFwdAlgo_t /*algo*/, size_t& sizeInBytes) {
+                                        const ConvolutionDescriptor& convDesc, TensorArg yDesc, int algo,
+                                        size_t& sizeInBytes) {
+  check_algorithm(kForward, algo);
   convDesc.problem(kForward, xDesc, wDesc, yDesc);
   sizeInBytes = 0;
 }
 
 void GetConvolutionBackwardDataWorkspaceSize(Handle& /*handle*/, FilterArg wDesc, TensorArg dyDesc,
                                              const ConvolutionDescriptor& convDesc, TensorArg dxDesc,
-                                             cudnnConvolutionBwdDataAlgo_t /*algo*/, size_t& sizeInBytes) {
+                                             int algo, size_t& sizeInBytes) {
+  check_algorithm(kData, algo);
   convDesc.problem(kData, dxDesc, wDesc, dyDesc);
   sizeInBytes = 0;
 }
 
 void GetConvolutionBackwardFilterWorkspaceSize(Handle& /*handle*/, TensorArg xDesc, TensorArg dyDesc,
                                                const ConvolutionDescriptor& convDesc, FilterArg gradDesc,
-                                               cudnnConvolutionBwdFilterAlgo_t /*algo*/,
-                                               size_t& sizeInBytes) {
+                                               int algo, size_t& sizeInBytes) {
+  check_algorithm(kFilter, algo);
   convDesc.problem(kFilter, xDesc, gradDesc, dyDesc);
   sizeInBytes = 0;
 }

@@ -1,5 +1,7 @@
 #include "legacy/conv_descriptor.hpp"
 
+#include <array>
+
 #include "api.hpp"
 #include "base/status.hpp"
 #include "enum_names.hpp"
@@ -8,13 +10,12 @@
 namespace zdnn {
 namespace {
 
+// The names are those of the padding, stride and dilation arguments.
 void set(ConvolutionDescriptor& conv, const Dims& pads, const Dims& strides, const Dims& dilations,
-         cudnnConvolutionMode_t mode, cudnnDataType_t compute_type) {
-  for (int i = 0; i < pads.size(); ++i) {
-    ZDNN_REQUIRE(pads[i] >= 0, "the padding ", pads, " must not be negative");
-    ZDNN_REQUIRE(strides[i] > 0, "the strides ", strides, " must be positive");
-    ZDNN_REQUIRE(dilations[i] > 0, "the dilations ", dilations, " must be positive");
-  }
+         const std::array<const char*, 3>& names, cudnnConvolutionMode_t mode, cudnnDataType_t compute_type) {
+  require_at_least(0, pads, names[0]);
+  require_at_least(1, strides, names[1]);
+  require_at_least(1, dilations, names[2]);
   conv.geometry = {strides, dilations, pads, pads, mode == CUDNN_CONVOLUTION};
   conv.compute_type = compute_type;
 }
@@ -23,13 +24,19 @@ cudnnConvolutionMode_t mode_of(const ConvGeometry& geometry) {
   return geometry.flip ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION;
 }
 
+bool computes_in(cudnnDataType_t compute_type, DataType data) {
+  if (data == DataType::f32) return compute_type == CUDNN_DATA_FLOAT;
+  return (data == DataType::f64) == (compute_type == CUDNN_DATA_DOUBLE);
+}
+
 }  // namespace
 
+// As in NVIDIA's library, the channels give the group count, whatever `groups` says.
 Dims ConvolutionDescriptor::output_dims(TensorArg input, FilterArg filter) const {
   const Dims &x = layout_of(input).dims, &w = layout_of(filter).dims;
   ZDNN_REQUIRE(!geometry.strides.empty(), "convDesc has not been set");
-  ZDNN_REQUIRE(x[1] == w[1] * groups, input.name, " has ", x[1], " channels, but ", filter.name, " takes ",
-               w[1], " in each of ", groups, " groups");
+  ZDNN_REQUIRE(x.size() == geometry.strides.size() + 2, input.name, " ", x,
+               " must have two dimensions more than the ", geometry.strides.size(), " of convDesc");
   return conv_dst_dims(geometry, x, input.name, w, filter.name);
 }
 
@@ -38,14 +45,27 @@ ConvProblem ConvolutionDescriptor::problem(ConvDirection direction, TensorArg in
   require_dims(output, output_dims(input, filter), "the convolution's output");
   const DataType x = input->layout.type, w = filter->layout.type, y = output->layout.type;
   const bool int8 = is_int8(x) && w == DataType::s8 && direction == ConvDirection::forward;
-  ZDNN_REQUIRE(int8 || (x == w && x == y), input.name, " (", x, "), ", filter.name, " (", w, ") and ",
-               output.name, " (", y, ") must have the same data type");
+  ZDNN_SUPPORTED(int8 || (x == w && x == y), input.name, " (", x, "), ", filter.name, " (", w, ") and ",
+                 output.name, " (", y, ") must have the same data type");
+  ZDNN_SUPPORTED(computes_in(compute_type, x), "the compute type of convDesc, ", name_of(compute_type),
+                 ", does not go with ", input.name, " (", x, ")");
   return {direction, geometry, input->layout, filter->layout, output->layout, {}};
 }
 
 std::string ConvolutionDescriptor::summary() const {
   return cat({name_of(mode_of(geometry)), ", padding ", geometry.pads_before, ", strides ", geometry.strides,
               ", dilations ", geometry.dilations, ", ", groups, " groups, ", name_of(compute_type)});
+}
+
+int algorithm_count(ConvDirection direction) {
+  if (direction == ConvDirection::forward) return CUDNN_CONVOLUTION_FWD_ALGO_COUNT;
+  return direction == ConvDirection::backward_data ? int{CUDNN_CONVOLUTION_BWD_DATA_ALGO_COUNT}
+                                                   : int{CUDNN_CONVOLUTION_BWD_FILTER_ALGO_COUNT};
+}
+
+void check_algorithm(ConvDirection direction, int algo) {
+  ZDNN_SUPPORTED(algo >= 0 && algo < algorithm_count(direction), "algo is ", algo,
+                 ", which is no algorithm of this direction");
 }
 
 const Layout& written_layout(const ConvProblem& problem) {
@@ -62,17 +82,16 @@ void DestroyConvolutionDescriptor(ConvolutionDescriptor* convDesc) { delete conv
 void SetConvolution2dDescriptor(ConvolutionDescriptor& convDesc, int pad_h, int pad_w, int u, int v,
                                 int dilation_h, int dilation_w, cudnnConvolutionMode_t mode,
                                 cudnnDataType_t computeType) {
-  set(convDesc, {pad_h, pad_w}, {u, v}, {dilation_h, dilation_w}, mode, computeType);
+  set(convDesc, {pad_h, pad_w}, {u, v}, {dilation_h, dilation_w},
+      {"pad_h, pad_w", "u, v", "dilation_h, dilation_w"}, mode, computeType);
 }
 
 void SetConvolutionNdDescriptor(ConvolutionDescriptor& convDesc, int arrayLength, Named<const int> padA,
                                 Named<const int> filterStrideA, Named<const int> dilationA,
                                 cudnnConvolutionMode_t mode, cudnnDataType_t computeType) {
-  ZDNN_REQUIRE(arrayLength > 0, "arrayLength is ", arrayLength, "; it must be positive");
-  ZDNN_SUPPORTED(arrayLength <= CUDNN_DIM_MAX - 2, "arrayLength is ", arrayLength, "; it may be at most ",
-                 CUDNN_DIM_MAX - 2);
+  require_count(arrayLength, "arrayLength", 0, CUDNN_DIM_MAX - 2);
   set(convDesc, {padA.pointer, arrayLength}, {filterStrideA.pointer, arrayLength},
-      {dilationA.pointer, arrayLength}, mode, computeType);
+      {dilationA.pointer, arrayLength}, {padA.name, filterStrideA.name, dilationA.name}, mode, computeType);
 }
 
 void GetConvolution2dDescriptor(const ConvolutionDescriptor& convDesc, int& pad_h, int& pad_w, int& u, int& v,
@@ -94,7 +113,7 @@ void GetConvolution2dDescriptor(const ConvolutionDescriptor& convDesc, int& pad_
 void GetConvolutionNdDescriptor(const ConvolutionDescriptor& convDesc, int arrayLengthRequested,
                                 int* arrayLength, int* padA, int* strideA, int* dilationA,
                                 cudnnConvolutionMode_t* mode, cudnnDataType_t* computeType) {
-  ZDNN_REQUIRE(arrayLengthRequested >= 0, "arrayLengthRequested must not be negative");
+  require_count(arrayLengthRequested, "arrayLengthRequested", 0, CUDNN_DIM_MAX - 2);
   const ConvGeometry& geometry = convDesc.geometry;
   if (arrayLength) *arrayLength = geometry.strides.size();
   copy_out(geometry.pads_before, arrayLengthRequested, padA);
@@ -131,13 +150,14 @@ void GetConvolutionReorderType(const ConvolutionDescriptor& convDesc, cudnnReord
 
 void GetConvolution2dForwardOutputDim(const ConvolutionDescriptor& convDesc, TensorArg inputTensorDesc,
                                       FilterArg filterDesc, int& n, int& c, int& h, int& w) {
-  copy_four(convDesc.output_dims(inputTensorDesc, filterDesc), inputTensorDesc.name, {&n, &c, &h, &w});
+  copy_four(convDesc.output_dims(inputTensorDesc, filterDesc), {&n, &c, &h, &w});
 }
 
 void GetConvolutionNdForwardOutputDim(const ConvolutionDescriptor& convDesc, TensorArg inputTensorDesc,
                                       FilterArg filterDesc, int nbDims, Named<int> tensorOuputDimA) {
   const Dims dims = convDesc.output_dims(inputTensorDesc, filterDesc);
-  ZDNN_REQUIRE(nbDims == dims.size(), "nbDims is ", nbDims, "; the output has ", dims.size(), " dimensions");
+  ZDNN_REQUIRE(nbDims > 0 && nbDims <= dims.size(), "nbDims is ", nbDims, "; the output has ", dims.size(),
+               " dimensions");
   copy_out(dims, nbDims, tensorOuputDimA.pointer);
 }
 

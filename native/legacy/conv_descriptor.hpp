@@ -13,12 +13,16 @@ class ConvolutionDescriptor : public Tagged<ConvolutionDescriptor> {
   ConvProblem problem(ConvDirection direction, TensorArg input, FilterArg filter, TensorArg output) const;
   std::string summary() const;
 
-  ConvGeometry geometry;
+  ConvGeometry geometry{{}, {}, {}, {}, true};
   cudnnDataType_t compute_type = CUDNN_DATA_FLOAT;
   cudnnMathType_t math_type = CUDNN_DEFAULT_MATH;
   cudnnReorderType_t reorder_type = CUDNN_DEFAULT_REORDER;
   int groups = 1;
 };
+
+int algorithm_count(ConvDirection direction);
+// Unlike other enums, an algorithm out of range is "not supported" in cuDNN.
+void check_algorithm(ConvDirection direction, int algo);
 
 // The tensor that the problem writes.
 const Layout& written_layout(const ConvProblem& problem);

@@ -16,6 +16,17 @@ ConvProblem blended(ConvProblem problem, In alpha, In beta) {
   return problem;
 }
 
+// z or the bias.
+void check_addend(TensorArg addend, const ConvProblem& conv) {
+  const Layout& layout = layout_of(addend);
+  ZDNN_SUPPORTED(broadcasts_to(layout.dims, conv.dst.dims), "each dimension of ", addend.name, " ",
+                 layout.dims, " must be 1 or that of yDesc ", conv.dst.dims);
+  const bool fits =
+      layout.type == conv.dst.type || layout.type == scalar_type(conv.dst.type) || is_int8(conv.src.type);
+  ZDNN_SUPPORTED(fits, addend.name, " (", layout.type, ") does not go with the data type of yDesc (",
+                 conv.dst.type, ")");
+}
+
 Dims one_for_each_channel(const Layout& tensor) {
   return Dims::filled(tensor.rank(), 1).with(1, tensor.dims[1]);
 }
@@ -25,39 +36,39 @@ Dims one_for_each_channel(const Layout& tensor) {
 namespace api {
 
 void ConvolutionForward(Handle& handle, In alpha, TensorArg xDesc, In x, FilterArg wDesc, In w,
-                        const ConvolutionDescriptor& convDesc, cudnnConvolutionFwdAlgo_t /*algo*/,
-                        void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/, In beta, TensorArg yDesc,
-                        Out y) {
+                        const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
+                        size_t /*workSpaceSizeInBytes*/, In beta, TensorArg yDesc, Out y) {
+  check_algorithm(ConvDirection::forward, algo);
   run(handle, blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha, beta),
       {x, w, y, alpha, beta});
 }
 
 void ConvolutionBackwardData(Handle& handle, In alpha, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
-                             const ConvolutionDescriptor& convDesc, cudnnConvolutionBwdDataAlgo_t /*algo*/,
-                             void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/, In beta, TensorArg dxDesc,
-                             Out dx) {
+                             const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
+                             size_t /*workSpaceSizeInBytes*/, In beta, TensorArg dxDesc, Out dx) {
+  check_algorithm(ConvDirection::backward_data, algo);
   run(handle, blended(convDesc.problem(ConvDirection::backward_data, dxDesc, wDesc, dyDesc), alpha, beta),
       {dx, w, dy, alpha, beta});
 }
 
 void ConvolutionBackwardFilter(Handle& handle, In alpha, TensorArg xDesc, In x, TensorArg dyDesc, In dy,
-                               const ConvolutionDescriptor& convDesc,
-                               cudnnConvolutionBwdFilterAlgo_t /*algo*/, void* /*workSpace*/,
+                               const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
                                size_t /*workSpaceSizeInBytes*/, In beta, FilterArg dwDesc, Out dw) {
+  check_algorithm(ConvDirection::backward_weights, algo);
   run(handle, blended(convDesc.problem(ConvDirection::backward_weights, xDesc, dwDesc, dyDesc), alpha, beta),
       {x, dw, dy, alpha, beta});
 }
 
 void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc, In x, FilterArg wDesc, In w,
-                                      const ConvolutionDescriptor& convDesc,
-                                      cudnnConvolutionFwdAlgo_t /*algo*/, void* /*workSpace*/,
+                                      const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
                                       size_t /*workSpaceSizeInBytes*/, In alpha2, TensorArg zDesc, In z,
                                       TensorArg biasDesc, In bias, const ActivationDescriptor& activationDesc,
                                       TensorArg yDesc, Out y) {
+  check_algorithm(ConvDirection::forward, algo);
   const ConvProblem conv =
       blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha1, alpha2);
-  require_same_dims(yDesc, zDesc);
-  require_dims(biasDesc, one_for_each_channel(conv.dst), "one value for each channel of yDesc");
+  check_addend(zDesc, conv);
+  check_addend(biasDesc, conv);
   const bool z_is_y = z.pointer == y.pointer && zDesc->layout.matches(conv.dst);
   run(handle, FusedConvProblem{conv, zDesc->layout, biasDesc->layout, z_is_y, activationDesc.activation()},
       {x, w, y, alpha1, alpha2, z, bias});

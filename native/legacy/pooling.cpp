@@ -10,42 +10,46 @@ namespace zdnn {
 
 class PoolingDescriptor : public Tagged<PoolingDescriptor> {
  public:
+  // The names are those of the window, padding and stride arguments.
   void set(cudnnPoolingMode_t new_mode, cudnnNanPropagation_t new_nan_option, const Dims& window,
-           const Dims& pads, const Dims& strides) {
-    for (int i = 0; i < window.size(); ++i) {
-      ZDNN_REQUIRE(window[i] > 0 && strides[i] > 0, "the window ", window, " and strides ", strides,
-                   " must be positive");
-      ZDNN_REQUIRE(pads[i] >= 0, "the padding ", pads, " must not be negative");
-    }
+           const Dims& pads, const Dims& strides, const std::array<const char*, 3>& names) {
+    require_at_least(1, window, names[0]);
+    require_at_least(0, pads, names[1]);
+    require_at_least(1, strides, names[2]);
     mode = new_mode;
     nan_option = new_nan_option;
     const PoolingMode kind =
         mode == CUDNN_POOLING_AVERAGE_COUNT_INCLUDE_PADDING   ? PoolingMode::average_with_padding
         : mode == CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING ? PoolingMode::average_without_padding
                                                               : PoolingMode::max;
-    pooling = {kind, window, strides, pads, nan_option == CUDNN_PROPAGATE_NAN};
+    pooling = {kind, window, strides, pads, pads, nan_option == CUDNN_PROPAGATE_NAN};
+  }
+
+  const Dims& input_dims(TensorArg input) const {
+    const Dims& dims = layout_of(input).dims;
+    ZDNN_REQUIRE(!pooling.window.empty(), "poolingDesc has not been set");
+    ZDNN_REQUIRE(dims.size() == pooling.window.size() + 2, input.name, " ", dims,
+                 " must have two dimensions more than the window of poolingDesc ", pooling.window);
+    return dims;
   }
 
   // Rounded down.
   Dims output_dims(TensorArg input) const {
-    const Dims& dims = layout_of(input).dims;
-    ZDNN_REQUIRE(!pooling.window.empty(), "poolingDesc has not been set");
-    ZDNN_REQUIRE(dims.size() == pooling.window.size() + 2, input.name, " ", dims,
-                 " must have two dimensions more than ", "the window of poolingDesc ", pooling.window);
-    Dims output = dims;
+    Dims dims = input_dims(input);
     for (int i = 0; i < pooling.window.size(); ++i) {
-      output[i + 2] = 1 + (dims[i + 2] + 2 * pooling.pads_before[i] - pooling.window[i]) / pooling.strides[i];
+      const int64_t room = dims[i + 2] + 2 * pooling.pads_before[i] - pooling.window[i];
+      ZDNN_REQUIRE(room >= 0, "the window of poolingDesc ", pooling.window, " must fit in ", input.name, " ",
+                   input->layout.dims, " with its padding");
+      dims[i + 2] = 1 + room / pooling.strides[i];
     }
-    return output;
+    return dims;
   }
 
   // The output's spatial size is the caller's choice: frameworks round it up for ceil mode.
   const Pooling& checked(TensorArg input, TensorArg output) const {
-    const Dims expected = output_dims(input);
-    const Dims& actual = layout_of(output).dims;
-    ZDNN_REQUIRE(actual.size() == expected.size() && actual.slice(0, 2) == expected.slice(0, 2), output.name,
-                 " ", actual, " must have the rank, batch size and channels of ", input.name, " ",
-                 input->layout.dims);
+    const Dims &from = input_dims(input), &to = layout_of(output).dims;
+    ZDNN_REQUIRE(to.size() == from.size() && to.slice(0, 2) == from.slice(0, 2), output.name, " ", to,
+                 " must have the rank, batch size and channels of ", input.name, " ", from);
     require_same_type(input, output);
     ZDNN_SUPPORTED(pooling.window.size() <= 3, "poolingDesc may have at most 3 dimensions");
     return pooling;
@@ -72,17 +76,17 @@ void SetPooling2dDescriptor(PoolingDescriptor& poolingDesc, cudnnPoolingMode_t m
                             int verticalPadding, int horizontalPadding, int verticalStride,
                             int horizontalStride) {
   poolingDesc.set(mode, maxpoolingNanOpt, {windowHeight, windowWidth}, {verticalPadding, horizontalPadding},
-                  {verticalStride, horizontalStride});
+                  {verticalStride, horizontalStride},
+                  {"windowHeight, windowWidth", "verticalPadding, horizontalPadding",
+                   "verticalStride, horizontalStride"});
 }
 
 void SetPoolingNdDescriptor(PoolingDescriptor& poolingDesc, cudnnPoolingMode_t mode,
                             cudnnNanPropagation_t maxpoolingNanOpt, int nbDims, Named<const int> windowDimA,
                             Named<const int> paddingA, Named<const int> strideA) {
-  ZDNN_REQUIRE(nbDims > 0, "nbDims is ", nbDims, "; it must be positive");
-  ZDNN_SUPPORTED(nbDims <= CUDNN_DIM_MAX - 2, "nbDims is ", nbDims, "; it may be at most ",
-                 CUDNN_DIM_MAX - 2);
+  require_count(nbDims, "nbDims", 1, CUDNN_DIM_MAX - 2);
   poolingDesc.set(mode, maxpoolingNanOpt, {windowDimA.pointer, nbDims}, {paddingA.pointer, nbDims},
-                  {strideA.pointer, nbDims});
+                  {strideA.pointer, nbDims}, {windowDimA.name, paddingA.name, strideA.name});
 }
 
 void GetPooling2dDescriptor(const PoolingDescriptor& poolingDesc, cudnnPoolingMode_t& mode,
@@ -105,7 +109,7 @@ void GetPooling2dDescriptor(const PoolingDescriptor& poolingDesc, cudnnPoolingMo
 void GetPoolingNdDescriptor(const PoolingDescriptor& poolingDesc, int nbDimsRequested,
                             cudnnPoolingMode_t* mode, cudnnNanPropagation_t* maxpoolingNanOpt, int* nbDims,
                             int* windowDimA, int* paddingA, int* strideA) {
-  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  require_count(nbDimsRequested, "nbDimsRequested", 0, CUDNN_DIM_MAX);
   const Pooling& pooling = poolingDesc.pooling;
   if (mode) *mode = poolingDesc.mode;
   if (maxpoolingNanOpt) *maxpoolingNanOpt = poolingDesc.nan_option;
@@ -117,7 +121,7 @@ void GetPoolingNdDescriptor(const PoolingDescriptor& poolingDesc, int nbDimsRequ
 
 void GetPooling2dForwardOutputDim(const PoolingDescriptor& poolingDesc, TensorArg inputTensorDesc, int& n,
                                   int& c, int& h, int& w) {
-  copy_four(poolingDesc.output_dims(inputTensorDesc), inputTensorDesc.name, {&n, &c, &h, &w});
+  copy_four(poolingDesc.output_dims(inputTensorDesc), {&n, &c, &h, &w});
 }
 
 void GetPoolingNdForwardOutputDim(const PoolingDescriptor& poolingDesc, TensorArg inputTensorDesc, int nbDims,

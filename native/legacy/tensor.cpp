@@ -14,27 +14,35 @@ const Layout& checked_layout(const DescribedTensor& tensor, const char* name) {
   ZDNN_REQUIRE(tensor.layout.rank() > 0, name, " has not been set");
   ZDNN_SUPPORTED(lanes_of(tensor.data_type) == 1, name, " has the vector type ", name_of(tensor.data_type),
                  ", which this function does not take");
+  ZDNN_SUPPORTED(tensor.layout.begin_byte() == 0, name, " has a negative stride: ", tensor.layout.strides);
   return tensor.layout;
 }
 
-Dims positive_values(Named<const int> values, int count) {
-  ZDNN_REQUIRE(count > 0, "nbDims is ", count, "; it must be positive");
-  ZDNN_SUPPORTED(count <= CUDNN_DIM_MAX, "nbDims is ", count, "; it may be at most ", CUDNN_DIM_MAX);
+Dims checked_dims(Named<const int> values, int count, int least = 2) {
+  require_count(count, "nbDims", least, CUDNN_DIM_MAX);
   const Dims dims(values.pointer, count);
-  ZDNN_REQUIRE(*std::min_element(dims.begin(), dims.end()) > 0, values.name, " ", dims,
-               " must all be positive");
+  require_at_least(1, dims, values.name);
   return dims;
 }
 
-Dims four_values(const char* name, int a, int b, int c, int d) {
+Dims four_dims(const char* name, int a, int b, int c, int d) {
   const int values[] = {a, b, c, d};
-  return positive_values({{values, name}}, 4);
+  return checked_dims({{values, name}}, 4);
+}
+
+const Dims& checked_strides(const Dims& strides, const char* name, const Dims& dims) {
+  for (int i = 0; i < dims.size(); ++i) {
+    ZDNN_REQUIRE(strides[i] != 0 || dims[i] == 1, name, " ", strides,
+                 " may be 0 only for a dimension of size 1, and the dimensions are ", dims);
+  }
+  return strides;
 }
 
 void set_layout(DescribedTensor& tensor, cudnnDataType_t type, const Layout& layout) {
   require_addressable(layout, "the tensor");
-  ZDNN_SUPPORTED(*std::max_element(layout.strides.begin(), layout.strides.end()) <= INT_MAX,
-                 "the strides of ", layout, " do not fit an int; the backend API takes larger tensors");
+  const int64_t span = (layout.end_byte() - layout.begin_byte()) / size_of(layout.type);
+  ZDNN_SUPPORTED(span <= INT_MAX, layout,
+                 " spans 2^31 elements or more; the backend API takes larger tensors");
   tensor.data_type = type;
   tensor.layout = layout;
 }
@@ -66,7 +74,7 @@ size_t size_in_bytes(const DescribedTensor& tensor) {
   const int64_t lanes = lanes_of(tensor.data_type);
   Layout stored = tensor.layout;
   if (lanes > 1) stored.dims[1] /= lanes;
-  return stored.end_byte() * lanes;
+  return (stored.end_byte() - stored.begin_byte()) * lanes;
 }
 
 }  // namespace
@@ -93,12 +101,21 @@ void require_dims(TensorArg tensor, const Dims& expected, const char* source) {
                "; they must be those of ", source, ", ", expected);
 }
 
-void copy_out(const Dims& values, int capacity, int* destination) {
-  if (destination) std::copy_n(values.begin(), std::clamp(capacity, 0, values.size()), destination);
+void require_at_least(int64_t least, const Dims& values, const char* name) {
+  for (int64_t value : values)
+    ZDNN_REQUIRE(value >= least, name, " ", values, " must all be at least ", least);
 }
 
-void copy_four(const Dims& values, const char* name, std::initializer_list<int*> destinations) {
-  ZDNN_REQUIRE(values.size() <= 4, name, " has ", values.size(), " dimensions; use the Nd getter");
+void require_count(int count, const char* name, int least, int most) {
+  ZDNN_REQUIRE(count >= least, name, " is ", count, "; it must be at least ", least);
+  ZDNN_SUPPORTED(count <= most, name, " is ", count, "; it may be at most ", most);
+}
+
+void copy_out(const Dims& values, int count, int* destination) {
+  for (int i = 0; destination && i < count; ++i) destination[i] = i < values.size() ? values[i] : 0;
+}
+
+void copy_four(const Dims& values, std::initializer_list<int*> destinations) {
   int axis = 0;
   for (int* destination : destinations) *destination = values[axis++];
 }
@@ -111,39 +128,41 @@ void DestroyTensorDescriptor(TensorDescriptor* tensorDesc) { delete tensorDesc; 
 
 void SetTensor4dDescriptor(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format, cudnnDataType_t dataType,
                            int n, int c, int h, int w) {
-  set_packed(tensorDesc, format, dataType, four_values("n, c, h, w", n, c, h, w));
+  set_packed(tensorDesc, format, dataType, four_dims("n, c, h, w", n, c, h, w));
 }
 
 void SetTensor4dDescriptorEx(TensorDescriptor& tensorDesc, cudnnDataType_t dataType, int n, int c, int h,
                              int w, int nStride, int cStride, int hStride, int wStride) {
-  set_strided(tensorDesc, dataType, four_values("n, c, h, w", n, c, h, w),
-              four_values("nStride, cStride, hStride, wStride", nStride, cStride, hStride, wStride));
+  const Dims dims = four_dims("n, c, h, w", n, c, h, w), strides{nStride, cStride, hStride, wStride};
+  set_strided(tensorDesc, dataType, dims,
+              checked_strides(strides, "nStride, cStride, hStride, wStride", dims));
 }
 
 void SetTensorNdDescriptor(TensorDescriptor& tensorDesc, cudnnDataType_t dataType, int nbDims,
                            Named<const int> dimA, Named<const int> strideA) {
-  set_strided(tensorDesc, dataType, positive_values(dimA, nbDims), positive_values(strideA, nbDims));
+  const Dims dims = checked_dims(dimA, nbDims), strides(strideA.pointer, nbDims);
+  set_strided(tensorDesc, dataType, dims, checked_strides(strides, strideA.name, dims));
 }
 
 void SetTensorNdDescriptorEx(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format,
                              cudnnDataType_t dataType, int nbDims, Named<const int> dimA) {
-  set_packed(tensorDesc, format, dataType, positive_values(dimA, nbDims));
+  set_packed(tensorDesc, format, dataType, checked_dims(dimA, nbDims));
 }
 
 void GetTensor4dDescriptor(TensorArg tensorDesc, cudnnDataType_t& dataType, int& n, int& c, int& h, int& w,
                            int& nStride, int& cStride, int& hStride, int& wStride) {
-  copy_four(tensorDesc->layout.dims, tensorDesc.name, {&n, &c, &h, &w});
-  copy_four(tensorDesc->layout.strides, tensorDesc.name, {&nStride, &cStride, &hStride, &wStride});
+  copy_four(tensorDesc->layout.dims, {&n, &c, &h, &w});
+  copy_four(tensorDesc->layout.strides, {&nStride, &cStride, &hStride, &wStride});
   dataType = tensorDesc->data_type;
 }
 
 void GetTensorNdDescriptor(TensorArg tensorDesc, int nbDimsRequested, cudnnDataType_t* dataType, int* nbDims,
                            int* dimA, int* strideA) {
-  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  const int count = std::min(nbDimsRequested, tensorDesc->layout.rank());
   if (dataType) *dataType = tensorDesc->data_type;
   if (nbDims) *nbDims = tensorDesc->layout.rank();
-  copy_out(tensorDesc->layout.dims, nbDimsRequested, dimA);
-  copy_out(tensorDesc->layout.strides, nbDimsRequested, strideA);
+  copy_out(tensorDesc->layout.dims, count, dimA);
+  copy_out(tensorDesc->layout.strides, count, strideA);
 }
 
 void GetTensorSizeInBytes(const TensorDescriptor& tensorDesc, size_t& size) {
@@ -156,24 +175,24 @@ void DestroyFilterDescriptor(FilterDescriptor* filterDesc) { delete filterDesc; 
 
 void SetFilter4dDescriptor(FilterDescriptor& filterDesc, cudnnDataType_t dataType, cudnnTensorFormat_t format,
                            int k, int c, int h, int w) {
-  set_filter(filterDesc, format, dataType, four_values("k, c, h, w", k, c, h, w));
+  set_filter(filterDesc, format, dataType, four_dims("k, c, h, w", k, c, h, w));
 }
 
 void SetFilterNdDescriptor(FilterDescriptor& filterDesc, cudnnDataType_t dataType, cudnnTensorFormat_t format,
                            int nbDims, Named<const int> filterDimA) {
-  set_filter(filterDesc, format, dataType, positive_values(filterDimA, nbDims));
+  set_filter(filterDesc, format, dataType, checked_dims(filterDimA, nbDims, 3));
 }
 
 void GetFilter4dDescriptor(FilterArg filterDesc, cudnnDataType_t& dataType, cudnnTensorFormat_t& format,
                            int& k, int& c, int& h, int& w) {
-  copy_four(filterDesc->layout.dims, filterDesc.name, {&k, &c, &h, &w});
+  copy_four(filterDesc->layout.dims, {&k, &c, &h, &w});
   dataType = filterDesc->data_type;
   format = filterDesc->format;
 }
 
 void GetFilterNdDescriptor(FilterArg filterDesc, int nbDimsRequested, cudnnDataType_t* dataType,
                            cudnnTensorFormat_t* format, int* nbDims, int* filterDimA) {
-  ZDNN_REQUIRE(nbDimsRequested >= 0, "nbDimsRequested must not be negative");
+  require_count(nbDimsRequested, "nbDimsRequested", 1, CUDNN_DIM_MAX);
   if (dataType) *dataType = filterDesc->data_type;
   if (format) *format = filterDesc->format;
   if (nbDims) *nbDims = filterDesc->layout.rank();

@@ -36,9 +36,13 @@ void require_same_type(TensorArg a, TensorArg b);
 // The dimensions must be `expected`, which `source` names: "the convolution's output".
 void require_dims(TensorArg tensor, const Dims& expected, const char* source);
 
-// For getters: copies the first `capacity` values at most.
-void copy_out(const Dims& values, int capacity, int* destination);
-// For the 4-D getters, which report a missing dimension as 0. `name` is the descriptor's.
-void copy_four(const Dims& values, const char* name, std::initializer_list<int*> destinations);
+// `name` is the argument that holds the values.
+void require_at_least(int64_t least, const Dims& values, const char* name);
+// For the length of an array. As in cuDNN, too few is a bad parameter and too many is not supported.
+void require_count(int count, const char* name, int least, int most);
+
+// For getters: writes `count` values, or four, with 0 for those that are missing.
+void copy_out(const Dims& values, int count, int* destination);
+void copy_four(const Dims& values, std::initializer_list<int*> destinations);
 
 }  // namespace zdnn

@@ -11,8 +11,10 @@ void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor&
   const auto layout = [&](const Dims& of) {
     return channels_last ? Layout::channels_last(type, of) : Layout::packed(type, of);
   };
-  const Window window(dims.from(2), dst.tensor.dims().from(2), pooling.window, pooling.strides,
-                      Dims::filled(pooling.window.size(), 1), pooling.pads_before);
+  Window window(dims.from(2), dst.tensor.dims().from(2), pooling.window, pooling.strides,
+                Dims::filled(pooling.window.size(), 1), pooling.pads_before);
+  const int unused_axes = 3 - pooling.window.size();
+  for (int i = 0; i < pooling.window.size(); ++i) window[unused_axes + i].pad_after = pooling.pads_after[i];
   const PoolingShape shape{channels_last ? dims[0] : dims[0] * dims[1], channels_last ? dims[1] : 1, window};
   const Tensor input = builder.as(src, layout(dims));
   builder.produce(dst, layout(dst.tensor.dims()), [&](const Tensor& result) {

@@ -9,10 +9,10 @@ namespace zdnn {
 
 class PlanBuilder;
 
-// The padding after each axis follows from dst's size, so a dst that is rounded up gives ceil mode.
+// dst may be rounded up, for ceil mode. What a window then covers beyond `pads_after` counts in no average.
 struct Pooling {
   PoolingMode mode;
-  Dims window, strides, pads_before;
+  Dims window, strides, pads_before, pads_after;
   Flag propagate_nan;
 };
 
