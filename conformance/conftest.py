@@ -86,11 +86,12 @@ def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
         pytest.exit("--record needs --library with NVIDIA's libcudnn", pytest.ExitCode.USAGE_ERROR)
     if item.get_closest_marker("zdnn_only") and not is_zdnn(library):
         pytest.skip("applies to zdnn only")
+    family, name = _names(item)
     tape = None
     if _is_recorded(item):
-        case = {} if is_recording else recordings.load(_family(item)).get(_case(item), {})
+        case = {} if is_recording else recordings.load(family).get(name, {})
         tape = recordings.Tape(case.get("answers", []), is_recording)
-    session = item.stash[_SESSION] = Session(library, buffers, _case(item), tape)
+    session = item.stash[_SESSION] = Session(library, buffers, name, tape)
     yield session
     if is_recording:
         _leave_if_broken(buffers)
@@ -135,13 +136,15 @@ def _supervised(session: Session, test: Callable[..., Any]) -> Callable[..., Any
                 pytest.skip(f"{missing.name} is newer than this cuDNN")
             raise
         assert not session.disagreements, "\n".join(session.disagreements)
+        if session.lacks_an_answer:
+            pytest.skip("a result has neither a reference nor a recording")
 
     return run
 
 
 def _findings(item: pytest.Item, session: Session) -> results.Findings:
     checked = sorted(session.called) if session.read_every_output else []
-    findings = results.Findings(_family(item), _case(item), session.random.seed, session.worst_error, checked)
+    findings = results.Findings(*_names(item), session.random.seed, session.worst_error, checked)
     if tape := session.tape:
         findings.replayed, findings.unrecorded = tape.replayed, tape.unrecorded
         if tape.is_recording:
@@ -167,14 +170,9 @@ def _is_recorded(item: pytest.Item) -> bool:
     )
 
 
-def _family(item: pytest.Item) -> str:
-    """`legacy/test_pooling.py` is the family `legacy.pooling`."""
-    path = item.path.relative_to(Path(__file__).parent)
-    return ".".join([*path.parent.parts, path.stem.removeprefix("test_")])
-
-
-def _case(item: pytest.Item) -> str:
-    return item.nodeid.partition("::")[2].removeprefix("test_")
+def _names(item: pytest.Item) -> tuple[str, str]:
+    """A node id starts at pytest's root folder, which may lie inside the suite."""
+    return recordings.names(f"{item.path}::{item.nodeid.partition('::')[2]}")
 
 
 @cache

@@ -48,7 +48,7 @@ class Buffer:
 
     def write_bytes(self, data: Array) -> None:
         self._image[self._contents] = data
-        self._memory.write(self.address, self._image[self._contents])
+        self._memory.write(self._base + self._contents.start, self._image[self._contents])
 
     def verify(self) -> None:
         """Fail if an input, a gap or a guard band has changed."""
@@ -83,9 +83,11 @@ class Tensor(Buffer):
         self.dtype = dtype
         self.was_read = False
         self._describe = describe
-        last = sum((size - 1) * stride for size, stride in zip(self.dims, strides, strict=True))
-        span = last + 1 if values.size else 0
+        reaches = [(size - 1) * stride for size, stride in zip(self.dims, strides, strict=True)]
+        span = sum(map(abs, reaches)) + 1 if values.size else 0
         super().__init__(memory, span * dtype.size, writable, offset * dtype.size)
+        self._origin = -sum(reach for reach in reaches if reach < 0) * dtype.size if values.size else 0
+        self.address += self._origin
         self.write(values)
 
     def __repr__(self) -> str:
@@ -109,7 +111,7 @@ class Tensor(Buffer):
 
     def _elements(self, data: Array) -> Array:
         strides = [stride * self.dtype.size for stride in self.strides]
-        return np.ndarray(self.dims, self.dtype.storage, data.data, strides=strides)
+        return np.ndarray(self.dims, self.dtype.storage, data.data, self._origin, strides)
 
     def _excuse(self, changed: Array) -> None:
         self._elements(changed.view(np.uint8))[...] = 0

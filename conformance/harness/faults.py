@@ -6,6 +6,7 @@ replacement, or a function that makes it from the session.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -38,7 +39,7 @@ def check_bad_call(cudnn: Session, function: str, good: dict[str, Any], fault: s
     argument = fault.partition("-")[0]
     assert argument in good, f"{function} has no argument {argument}"
     arguments = good | {argument: replacement(cudnn) if callable(replacement) else replacement}
-    with cudnn.refused(None, naming=argument):
+    with cudnn.refused(None, naming=re.compile(rf"\b{argument}\b")):
         cudnn.call(function, *arguments.values())
 
 

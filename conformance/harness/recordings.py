@@ -28,6 +28,13 @@ Answer = dict[str, Any]
 Case = dict[str, Any]
 
 
+def names(node_id: str) -> tuple[str, str]:
+    """The family and the case: `legacy/test_pooling.py::test_int8` is `legacy.pooling` and `int8`."""
+    path, _, test = node_id.partition("::")
+    *folders, file = path.rpartition(f"{FOLDER.parent.name}/")[2].split("/")
+    return ".".join([*folders, Path(file).stem.removeprefix("test_")]), test.removeprefix("test_")
+
+
 def sample(values: Array) -> Array:
     """The elements that a recording keeps: all of a small output, a fixed draw of a large one."""
     flat = values.reshape(-1)

@@ -14,8 +14,10 @@ from typing import Any
 import pytest
 
 from . import recordings
+from .values import Values
 
 ATTRIBUTE = "conformance"
+_CRASH: str = "???"  # The phase in which xdist reports a worker's death.
 
 
 @dataclass
@@ -48,6 +50,10 @@ class Results:
             findings = Findings(**getattr(report, ATTRIBUTE))
             self._findings.append(findings)
             self._checked.update(findings.checked if report.passed else [])
+        elif self._record_into and report.when == _CRASH:
+            family, case = recordings.names(report.nodeid)
+            crash = {"question": recordings.GAVE_UP, "status": "crashed"}
+            self._findings.append(Findings(family, case, Values(case).seed, 0.0, [], answers=[crash]))
 
     def pytest_sessionfinish(self) -> None:
         if self._checked_functions:
@@ -71,5 +77,6 @@ class Results:
             if findings.answers:
                 families[findings.family].append(findings)
         for family, tests in families.items():
-            cases = {test.case: {"seed": test.seed, "answers": test.answers} for test in tests}
-            recordings.save(folder, family, tests[0].source, cases)
+            # A case may crash after it has answered. Its first report counts.
+            cases = {test.case: {"seed": test.seed, "answers": test.answers} for test in reversed(tests)}
+            recordings.save(folder, family, max((test.source for test in tests), key=len), cases)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -37,6 +38,7 @@ class Session(Caller):
         self.random = Values(name)
         self.worst_error = 0.0
         self.read_every_output = True
+        self.lacks_an_answer = False
         self.disagreements: list[str] = []
         """Checks that failed while recording, which carries on to keep the later answers."""
         self._buffers: list[Buffer] = []
@@ -98,6 +100,7 @@ class Session(Caller):
         actual, dtype, limits = output.read(), output.dtype, Tolerance(**tolerance)
         question = f"{dtype}{list(output.dims)} after {self.random.drawn} draws"
         nvidia = self._exchange(recorded, question, output=recordings.pack(actual, dtype))
+        self.lacks_an_answer |= expected is None and nvidia is None and not self._is_recording
         # NVIDIA's kernels often round to the output type before they blend.
         lenient = replace(limits, through=limits.through or dtype)
         if expected is not None:
@@ -118,13 +121,14 @@ class Session(Caller):
         """Like `check`, for what getters return: numbers, strings and lists of them."""
         plain = _plain(actual)
         nvidia = self._exchange(True, "value", value=plain)
+        self.lacks_an_answer |= expected is None and nvidia is None and not self._is_recording
         with self._judging():
             assert expected is None or plain == _plain(expected), f"got {plain}, not {expected}"
         assert nvidia is None or plain == nvidia["value"], f"got {plain}; NVIDIA's is {nvidia}"
 
     @contextmanager
     def refused(
-        self, status: str | None = "BAD_PARAM", naming: str = "", recorded: bool = True
+        self, status: str | None = "BAD_PARAM", naming: str | re.Pattern[str] = "", recorded: bool = True
     ) -> Iterator[None]:
         """A call in the block must fail, change no buffer and give a reason that holds `naming`.
 
@@ -147,7 +151,10 @@ class Session(Caller):
             assert agrees, f"{refusal}; NVIDIA's library answers {nvidia['status']}"
         if self.is_zdnn:
             assert refusal.reason, f"{refusal.function} gave no reason"
-            assert naming in refusal.reason, f"the reason does not name {naming}: {refusal}"
+            named = (
+                naming.search(refusal.reason) if isinstance(naming, re.Pattern) else naming in refusal.reason
+            )
+            assert named, f"the reason does not name {naming}: {refusal}"
 
     def call(self, name: str, *arguments: Any) -> Any:
         watched = self._buffers if self._expects_refusal else []

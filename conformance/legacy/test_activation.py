@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
-from ..harness.faults import check_bad_call, described, nulls, outcome, unset
+from ..harness.faults import check_bad_call, described, nulls, unset
 from ..reference import activation
 from ..reference.blending import blend
 
@@ -94,11 +94,10 @@ def test_descriptor_round_trip(cudnn):
     cudnn.check_value(cudnn.query("cudnnGetActivationDescriptorSwishBeta", desc), 1.7)
 
 
-def test_new_descriptor(cudnn):
+def test_swish_beta_is_not_coef(cudnn):
     desc = cudnn.create("ActivationDescriptor")
-    cudnn.check_value(outcome(lambda: cudnn.query("cudnnGetActivationDescriptor", desc)))
     cudnn.cudnnSetActivationDescriptor(desc, "CUDNN_ACTIVATION_SWISH", "CUDNN_PROPAGATE_NAN", 3.0)
-    cudnn.check_value(cudnn.query("cudnnGetActivationDescriptorSwishBeta", desc))
+    cudnn.check_value(cudnn.query("cudnnGetActivationDescriptorSwishBeta", desc), 1.0)
 
 
 BAD_DESCRIPTORS = {"activationDesc-null": None, "mode-unknown": 99, "reluNanOpt-unknown": 99}

@@ -55,8 +55,10 @@ def test_int8_saturates(cudnn):
     check_add(cudnn, a, c, 0.5, 1)
 
 
-def test_alpha_of_zero_still_reads_a(cudnn):
-    check_add(cudnn, cudnn.input(np.full(DIMS, np.nan)), cudnn.output(DIMS, beta=1), 0, 1)
+def test_alpha_of_zero_ignores_a(cudnn):
+    a, c = cudnn.input(np.full(DIMS, np.nan)), cudnn.output(DIMS, beta=2)
+    cudnn.cudnnAddTensor(*add_arguments(cudnn, a, c, 0, 2).values())
+    cudnn.check(c, 2 * c.values, exact=True)
 
 
 @given(

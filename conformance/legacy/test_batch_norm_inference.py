@@ -18,11 +18,11 @@ EPSILON = 1e-3
 every_mode = pytest.mark.parametrize("mode", MODES)
 
 
-def make_parameters(cudnn, x, mode, layout=nchw):
+def make_parameters(cudnn, x, mode):
     """Scale, bias, mean and variance."""
     dims = (1, *x.dims[1:]) if mode == "PER_ACTIVATION" else (1, x.dims[1], *[1] * (len(x.dims) - 2))
     values = [cudnn.random.normal(dims) for _ in range(3)] + [cudnn.random.uniform(dims, 0.25, 2)]
-    return [cudnn.input(value, x.dtype.compute, layout) for value in values]
+    return [cudnn.input(value, x.dtype.compute) for value in values]
 
 
 def inference_arguments(cudnn, mode, x, y, parameters, alpha=1.0, beta=0.0, epsilon=EPSILON):
@@ -42,7 +42,7 @@ def check_inference(cudnn, mode, x, y, parameters, alpha=1.0, beta=0.0, epsilon=
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_inference(cudnn, dtype, layout, mode):
     x, y = cudnn.input(cudnn.random.normal(DIMS), dtype, layout), cudnn.output(DIMS, dtype, layout)
-    check_inference(cudnn, mode, x, y, make_parameters(cudnn, x, mode, layout))
+    check_inference(cudnn, mode, x, y, make_parameters(cudnn, x, mode))
 
 
 @every_mode

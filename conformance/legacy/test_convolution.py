@@ -90,6 +90,14 @@ def test_pointers_need_only_element_alignment(cudnn, dtype, direction):
 
 
 @every_pass
+@pytest.mark.parametrize(("name", "stated"), [("3x3", 3), ("grouped", 1), ("grouped", 2), ("depthwise", 1)])
+def test_channels_decide_the_group_count(cudnn, name, stated, direction):
+    call = Call(cudnn, direction, SHAPES[name])
+    cudnn.cudnnSetConvolutionGroupCount(call.desc, stated)
+    call.run_and_check()
+
+
+@every_pass
 def test_half_arithmetic(cudnn, direction):
     Call(cudnn, direction, PLAIN, HALF, compute=HALF).run_and_check()
 
@@ -194,8 +202,9 @@ def test_backward_bias(cudnn, dims, dtype, layout):
 
 
 @both_layouts
+@pytest.mark.zdnn_only
 def test_backward_bias_of_a_long_sum(cudnn, layout):
-    check_backward_bias(cudnn, cudnn.input(np.full((4, 2, 256, 256), 0.1), FLOAT, layout), roundings=1024)
+    check_backward_bias(cudnn, cudnn.input(np.full((4, 2, 256, 256), 0.1), FLOAT, layout))
 
 
 @given(

@@ -15,9 +15,9 @@ def a_filter(dims, dtype=FLOAT):
     return lambda cudnn: filter_descriptor(cudnn, dims, dtype)
 
 
-def a_convolution(rank=2, groups=1, compute=FLOAT):
+def a_convolution(rank=2, compute=FLOAT):
     ones = (1,) * rank
-    return lambda cudnn: convolution_descriptor(cudnn, Convolution(ones, ones, ones, groups), compute)
+    return lambda cudnn: convolution_descriptor(cudnn, Convolution(ones, ones, ones), compute)
 
 
 def faults(x, w, y):
@@ -40,7 +40,6 @@ def faults(x, w, y):
         f"{y}Desc-type": described(PLAIN.y, HALF),
         "convDesc-unset": unset("ConvolutionDescriptor"),
         "convDesc-rank": a_convolution(rank=3),
-        "convDesc-groups": a_convolution(groups=3),
         "convDesc-half": a_convolution(compute=HALF),
         "convDesc-double": a_convolution(compute=DOUBLE),
     }
@@ -53,6 +52,12 @@ BAD_CALLS = {direction: faults(*NAMES[direction]) for direction in PASSES}
 def test_bad_call(cudnn, direction, fault):
     good = Call(cudnn, direction, PLAIN).arguments()
     check_bad_call(cudnn, f"cudnnConvolution{direction}", good, fault, BAD_CALLS[direction][fault])
+
+
+@pytest.mark.parametrize(("dtype", "compute"), [(DOUBLE, FLOAT), (HALF, DOUBLE)], ids=str)
+def test_wrong_compute_type(cudnn, dtype, compute):
+    with cudnn.refused("NOT_SUPPORTED", naming="convDesc"):
+        Call(cudnn, "Forward", PLAIN, dtype, compute=compute).run()
 
 
 def test_filter_larger_than_the_input(cudnn):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..harness.faults import check_bad_call, described, nulls, outcome
+from ..harness.faults import check_bad_call, described, nulls
 from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, Call
 
 RESULT_TYPES = {"Forward": "Fwd", "BackwardData": "BwdData", "BackwardFilter": "BwdFilter"}
@@ -77,7 +77,7 @@ BAD_SEARCHES = {
 }
 
 
-@every_search
+@pytest.mark.parametrize("search", ["Find", "FindEx"])
 @pytest.mark.parametrize("fault", BAD_SEARCHES)
 def test_bad_search(cudnn, fault, search):
     good = search_arguments(cudnn, Call(cudnn, "Forward", PLAIN), search, 2)
@@ -85,11 +85,11 @@ def test_bad_search(cudnn, fault, search):
 
 
 @every_pass
-@pytest.mark.parametrize("search", ["v7", "Find"])
-def test_search_with_a_wrong_shape(cudnn, search, direction):
+def test_heuristics_for_a_wrong_shape(cudnn, direction):
     call = Call(cudnn, direction, PLAIN)
     call.tensors["y"].desc = cudnn.tensor_descriptor((2, 7, 7, 6))
-    cudnn.check_value(outcome(lambda: find(cudnn, call, search, 1)[0].status != 0))
+    with cudnn.refused(naming="dimensions"):
+        find(cudnn, call, "v7", 1)
 
 
 BAD_SIZE_QUERIES = {

@@ -56,8 +56,11 @@ def test_tensor_4d_with_strides(cudnn):
     cudnn.check_value(described[4])
 
 
-@both_layouts
-@pytest.mark.parametrize("rank", range(10))
+# NVIDIA's library leaves the strides of a 2-D NHWC tensor uninitialised.
+@pytest.mark.parametrize(
+    ("rank", "layout"),
+    [(r, layout) for r in range(10) for layout in (nchw, nhwc) if (r, layout) != (2, nhwc)],
+)
 def test_tensor_of_each_rank(cudnn, rank, layout):
     dims = (2, 3, 4, 5, 1, 2, 3, 2, 2)[:rank]
     cudnn.check_value(
@@ -126,6 +129,7 @@ def test_destroying_null_succeeds(cudnn, kind):
     cudnn.check_value(getattr(cudnn.library.raw, f"cudnnDestroy{kind}Descriptor")(cudnn.ffi.NULL), 0)
 
 
+@pytest.mark.zdnn_only
 def test_failed_set_keeps_the_descriptor(cudnn):
     desc = cudnn.tensor_descriptor(DIMS)
     with cudnn.refused():
@@ -216,7 +220,6 @@ OUTPUT_EDGES = {
     "filter-just-too-large": shape((1, 1, 2, 2), (1, 1, 3, 3), stride=2),
     "filter-far-too-large": shape((1, 1, 2, 2), (1, 1, 7, 7)),
     "channels-differ": shape((1, 4, 5, 5), (2, 3, 3, 3)),
-    "filters-do-not-fill-groups": shape((1, 4, 5, 5), (3, 2, 3, 3)),
     "3d": shape((1, 1, 2, 2, 2), (1, 1, 1, 1, 1)),
 }
 

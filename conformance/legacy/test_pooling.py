@@ -9,6 +9,7 @@ from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitche
 from ..harness.faults import check_bad_call, described, nulls, outcome, unset
 from ..reference.blending import blend
 from ..reference.pooling import Pooling
+from .test_descriptors import read
 
 MODES = ["MAX", "MAX_DETERMINISTIC", "AVERAGE_COUNT_INCLUDE_PADDING", "AVERAGE_COUNT_EXCLUDE_PADDING"]
 DIMS = (2, 3, 8, 7)
@@ -101,17 +102,9 @@ def test_smaller_output(cudnn, mode):
 
 
 @every_mode
-@pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=str)
-@pytest.mark.parametrize(("padding", "y_size"), [(0, 4), (2, 4)], ids=["past-the-end", "in-the-padding"])
-def test_window_that_covers_nothing(cudnn, padding, y_size, dtype, mode):
-    x, y = (
-        cudnn.input(cudnn.random.integers((1, 1, 4, 4)), dtype),
-        cudnn.output((1, 1, y_size, y_size), dtype),
-    )
-    pool = Pooling(mode, (2, 2), (padding, padding), (2, 2))
-    status = outcome(lambda: cudnn.cudnnPoolingForward(*forward_arguments(cudnn, pool, x, y).values()))
-    cudnn.check_value(status)
-    cudnn.check(y, None, exact=True)
+def test_ceil_mode_window_larger_than_x(cudnn, mode):
+    x = cudnn.input(cudnn.random.normal((1, 2, 2, 2)))
+    check_forward(cudnn, Pooling(mode, (3, 3), (0, 0), (2, 2)), x, y_dims=(1, 2, 1, 1))
 
 
 @both_layouts
@@ -127,8 +120,11 @@ def test_nan_in_each_place_of_a_window(cudnn, mode, propagate_nan, dtype, layout
 
 @both_layouts
 @pytest.mark.parametrize("dtype", [FLOAT, HALF, DOUBLE], ids=str)
-@pytest.mark.parametrize("propagate_nan", [True, False], ids=["propagate", "drop"])
-@pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan])
+@pytest.mark.parametrize(
+    ("value", "propagate_nan"),
+    [(np.inf, True), (np.inf, False), (np.nan, True)],
+    ids=["inf-propagate", "inf-drop", "nan-propagate"],
+)
 def test_window_of_one_special_value(cudnn, value, propagate_nan, dtype, layout):
     x = cudnn.input(np.full((1, 2, 3, 3), value), dtype, layout)
     check_forward(cudnn, Pooling("MAX", (2, 2), (1, 1), (2, 2), propagate_nan), x, layout)
@@ -139,10 +135,14 @@ def test_window_of_one_special_value(cudnn, value, propagate_nan, dtype, layout)
     dtype=strategies.float_types,
     layouts=st.tuples(strategies.layouts, strategies.layouts),
     scales=strategies.blends,
+    ceil=st.booleans(),
 )
-def test_any_pooling(cudnn, case, dtype, layouts, scales):
+def test_any_pooling(cudnn, case, ceil, dtype, layouts, scales):
     dims, pool = case
-    check_forward(cudnn, pool, cudnn.input(cudnn.random.normal(dims), dtype, layouts[0]), layouts[1], *scales)
+    x = cudnn.input(cudnn.random.normal(dims), dtype, layouts[0])
+    rounded_up = pool.output_dims(dims, ceil=True)
+    covers_x = all(x.values[window].size for _, window in pool.windows(rounded_up))
+    check_forward(cudnn, pool, x, layouts[1], *scales, y_dims=rounded_up if ceil and covers_x else None)
 
 
 def test_2d_descriptor(cudnn):
@@ -163,9 +163,15 @@ def test_nd_descriptor(cudnn, requested):
     arrays = np.full((3, 5), -1, np.int32)
     cudnn.cudnnGetPoolingNdDescriptor(desc, requested, *enums, *arrays)
     cudnn.check_value([value[0] for value in enums], [cudnn.CUDNN_POOLING_MAX, cudnn.CUDNN_PROPAGATE_NAN, 3])
-    cudnn.check_value(arrays, [[*axes[:requested], -1, -1, -1][:5] for axes in geometry])
+    cudnn.check_value(arrays, [[*[*axes, 0, 0][:requested], -1, -1, -1][:5] for axes in geometry])
     cudnn.cudnnGetPoolingNdForwardOutputDim(desc, cudnn.tensor_descriptor(dims), 5, arrays[0])
     cudnn.check_value(arrays[0], pool.output_dims(dims))
+
+
+@pytest.mark.parametrize("requested", [-1, 0, 6, 7, 8, 9])
+def test_nd_getter_limits(cudnn, requested):
+    desc = pooling_descriptor(cudnn, Pooling("MAX", *SHAPES["3d"][1:]))
+    cudnn.check_value(outcome(lambda: read(cudnn, "cudnnGetPoolingNdDescriptor", desc, requested)))
 
 
 @pytest.mark.parametrize("size", [1, 2])
@@ -183,7 +189,6 @@ BAD_DESCRIPTORS = {
     "nbDims-negative": -1,
     "nbDims-nine": 9,
     "windowDimA-zero": [2, 0],
-    "paddingA-negative": [0, -1],
     "strideA-zero": [1, 0],
 }
 

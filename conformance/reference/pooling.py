@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -32,8 +31,15 @@ class Pooling:
             covered = [slice(max(i * s - p, 0), max(i * s - p + k, 0)) for i, k, p, s in axes]
             yield (..., *position), (..., *covered)
 
-    def divisor(self, covered: int) -> int:
-        return prod(self.window) if self.mode == "AVERAGE_COUNT_INCLUDE_PADDING" else covered
+    def divisor(self, position: Sequence[int], x_dims: Sequence[int]) -> int:
+        """How many places the window at an output position counts. None lie beyond the padding."""
+        count = 1
+        for i, size, k, p, s in zip(
+            position, x_dims[2:], self.window, self.padding, self.stride, strict=True
+        ):
+            margin = p if self.mode == "AVERAGE_COUNT_INCLUDE_PADDING" else 0
+            count *= sum(-margin <= place < size + margin for place in range(i * s - p, i * s - p + k))
+        return count
 
     def forward(self, x: Array, y_dims: Sequence[int]) -> Array:
         y = np.empty(y_dims)
@@ -43,5 +49,5 @@ class Pooling:
             if self.mode.startswith("MAX"):
                 y[position] = maximum.reduce(values, axis=-1, initial=-np.inf)
             else:
-                y[position] = values.sum(axis=-1) / self.divisor(values.shape[-1])
+                y[position] = values.sum(axis=-1) / max(self.divisor(position[1:], x.shape), 1)
         return y

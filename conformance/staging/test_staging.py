@@ -21,7 +21,7 @@ DIMS = (2, 3, 4, 5)
 BYTES = 4 * 120
 
 
-def relu(cudnn, x, y, beta=0.0, **replaced):
+def relu(cudnn, x, y, /, beta=0.0, **replaced):
     arguments = forward_arguments(cudnn, activation_descriptor(cudnn, "RELU"), x, y, beta=beta)
     cudnn.cudnnActivationForward(*(arguments | replaced).values())
 
