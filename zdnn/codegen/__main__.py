@@ -8,7 +8,7 @@ import re
 import sys
 from pathlib import Path
 
-from zdnn.codegen import core, edge, headers, linking, scan, spec
+from zdnn.codegen import attributes, core, edge, headers, linking, scan, spec
 from zdnn.locate import INVENTORY
 
 
@@ -28,6 +28,7 @@ def generate(native: Path, onednn_include: Path) -> dict[str, str]:
         **_under("include", {**headers.public_headers(new), **extensions}),
         **_under("include/cudnn8", headers.public_headers(old)),
         **_under("generated/core", core.core_files(new, old)),
+        "generated/core/backend_tables.cpp": attributes.tables_source(new),
         "generated/core/onednn_functions.inc": core.onednn_functions(onednn_include),
         "generated/core/entry_points.hpp": edge.declarations([e for b in built.values() for e in b.values()]),
         f"lib/{INVENTORY}": json.dumps(
