@@ -1,0 +1,135 @@
+#include "graph/lowerer.hpp"
+
+#include <algorithm>
+
+#include "graph/pointwise.hpp"
+#include "ops/bit_packing.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+// Of one elementwise pass. Longer chains are cut, which bounds both recursion and repeated work.
+constexpr size_t kMaxInstructions = 192;
+
+void check_tensors(const Graph& graph, const Node& node) {
+  for (const TensorRef& input : node.inputs()) {
+    ZDNN_REQUIRE(!input->is_virtual || graph.producer(*input), *input,
+                 " is virtual, but no operation writes it");
+  }
+  for (const auto* tensors : {&node.inputs(), &node.outputs()}) {
+    for (const TensorRef& tensor : *tensors) {
+      ZDNN_CHECK(!tensor->ragged_offsets || node.takes_ragged_tensors(), CUDNN_STATUS_NOT_SUPPORTED_LAYOUT,
+                 *tensor, " is ragged, which a ", node.name(), " cannot take");
+    }
+  }
+  for (const TensorRef& output : node.outputs()) {
+    for (int axis = 0; axis < output->rank(); ++axis) {
+      ZDNN_CHECK(output->is_virtual || output->dims()[axis] == 1 || output->layout.strides[axis] > 0,
+                 CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *output, " is an output, so its strides cannot be 0");
+    }
+  }
+}
+
+Tensor split_vectors(const TensorSpec& tensor, const Tensor& plain) {
+  return plain.split(tensor.vector_axis, tensor.vectorized->dims[tensor.vector_axis]);
+}
+
+}  // namespace
+
+std::vector<TensorRef> Lowerer::run() {
+  for (const NodeRef& node : graph_.nodes()) check_tensors(graph_, *node);
+  for (const NodeRef& node : graph_.nodes()) {
+    lower(*node);
+    store_converted();
+    unfinished_.clear();
+  }
+  return slots_;
+}
+
+void Lowerer::lower(const Node& node) {
+  if (!begun_.insert(&node).second) return;
+  unfinished_.insert(&node);
+  node.lower(*this);
+  unfinished_.erase(&node);
+}
+
+Tensor Lowerer::read(const TensorRef& tensor) {
+  if (!tensor) return {};
+  State& state = states_[tensor->uid];
+  if (state.deferred) {
+    state.stored = builder_.computed(tensor->layout.compact(tensor->type()), *state.deferred);
+    state.deferred.reset();
+  }
+  if (!state.stored) state.stored = load(tensor);
+  return state.stored;
+}
+
+Expr Lowerer::value(const TensorRef& tensor, const Dims& dims) {
+  if (tensor->constant) return *tensor->constant;
+  // A chain that the pass would broadcast is evaluated first, at its own size.
+  const State& state = states_[tensor->uid];
+  if (state.deferred && tensor->dims() == dims) return *state.deferred;
+  Tensor view = read(tensor);
+  while (view.rank() < dims.size()) view = view.with_unit_axis(0);
+  return view;
+}
+
+Tensor Lowerer::write(const TensorRef& tensor) {
+  if (!tensor) return {};
+  Tensor& stored = states_[tensor->uid].stored;
+  if (tensor->is_virtual) return stored = builder_.temporary(tensor->layout.compact(tensor->type()));
+  if (!tensor->packs_bits && !tensor->vectorized) return stored = callers_memory(tensor, tensor->layout);
+  to_convert_.push_back(tensor);
+  // Bits that share a byte with the tensor's must survive, so they are unpacked too.
+  if (tensor->packs_bits && !fills_its_bytes(tensor->layout)) return read(tensor);
+  return stored ? stored : stored = builder_.temporary(tensor->layout);
+}
+
+void Lowerer::define(const TensorRef& tensor, const Expr& value) {
+  if (fuse_ && tensor->is_virtual && in_evaluation_order({value}).size() < kMaxInstructions) {
+    states_[tensor->uid].deferred = value;
+  } else {
+    builder_.map(write(tensor), before_storing(value, tensor->type()));
+  }
+}
+
+void Lowerer::alias(const TensorRef& tensor, const Tensor& view) {
+  if (tensor->is_virtual && view.type() == tensor->type()) {
+    states_[tensor->uid].stored = view;
+  } else {
+    builder_.map(write(tensor), view);
+  }
+}
+
+Tensor Lowerer::callers_memory(const TensorRef& tensor, const Layout& layout) {
+  const auto same = [&](const TensorRef& other) { return other->uid == tensor->uid; };
+  const size_t slot = std::find_if(slots_.begin(), slots_.end(), same) - slots_.begin();
+  if (slot == slots_.size()) slots_.push_back(tensor);
+  return tensor->by_value ? builder_.by_value(slot, layout) : builder_.external(slot, layout);
+}
+
+Tensor Lowerer::load(const TensorRef& tensor) {
+  ZDNN_ASSERT(!tensor->is_virtual);
+  if (tensor->constant) return builder_.computed(tensor->layout, *tensor->constant);
+  if (tensor->packs_bits) {
+    return unpack_bits(builder_, callers_memory(tensor, bytes_of_bits(tensor->layout)), tensor->layout);
+  }
+  if (!tensor->vectorized) return callers_memory(tensor, tensor->layout);
+  const Tensor plain = builder_.temporary(tensor->layout);
+  builder_.map(split_vectors(*tensor, plain), callers_memory(tensor, *tensor->vectorized));
+  return plain;
+}
+
+void Lowerer::store_converted() {
+  for (const TensorRef& tensor : to_convert_) {
+    const Tensor& plain = states_[tensor->uid].stored;
+    if (tensor->packs_bits) {
+      pack_bits(builder_, plain, callers_memory(tensor, bytes_of_bits(tensor->layout)));
+    } else {
+      builder_.map(callers_memory(tensor, *tensor->vectorized), split_vectors(*tensor, plain));
+    }
+  }
+  to_convert_.clear();
+}
+
+}  // namespace zdnn::graph

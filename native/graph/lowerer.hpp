@@ -1,0 +1,65 @@
+// Gives nodes the storage of their tensors, and fuses pointwise nodes into their neighbours on the way.
+#pragma once
+
+#include <set>
+
+#include "graph/graph.hpp"
+#include "plan/builder.hpp"
+
+namespace zdnn::graph {
+
+class PointwiseNode;
+
+// A node uses exactly one of output, write, define and alias for each of its outputs. `read` and `write`
+// give an empty Tensor for a null TensorRef, which suits optional tensors.
+class Lowerer {
+ public:
+  Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse)
+      : graph_(graph), builder_(builder), fuse_(fuse) {}
+
+  // Lowers every node. Returns the tensors whose pointers the plan takes, in the order of its slots.
+  std::vector<TensorRef> run();
+
+  PlanBuilder& builder() { return builder_; }
+
+  // An input in memory, with its own type and dimensions but any strides.
+  Tensor read(const TensorRef& tensor);
+  // An input for an elementwise pass over `dims`. It may be a chain of pointwise nodes not yet evaluated.
+  Expr value(const TensorRef& tensor, const Dims& dims);
+
+  // Where a result goes, with the pointwise nodes that follow it as its tail. The destination has the
+  // result's dimensions, but any type and strides.
+  Output output(const TensorRef& tensor);
+  // The same with no tail: the destination has the result's type.
+  Tensor write(const TensorRef& tensor);
+  // A result that is elementwise work. If it is virtual, that work is put off until someone needs it.
+  void define(const TensorRef& tensor, const Expr& value);
+  // A result that is already in memory. It is copied only if it must be.
+  void alias(const TensorRef& tensor, const Tensor& view);
+
+ private:
+  struct State {
+    Tensor stored;
+    std::optional<Expr> deferred;
+  };
+
+  void lower(const Node& node);
+  Tensor callers_memory(const TensorRef& tensor, const Layout& layout);
+  Tensor load(const TensorRef& tensor);
+  void store_converted();
+
+  std::vector<const PointwiseNode*> tail_of(const TensorSpec& result) const;
+  bool is_within_reach(const TensorSpec& tensor, int steps) const;
+  void reach(const TensorSpec& tensor);
+
+  const Graph& graph_;
+  PlanBuilder& builder_;
+  const bool fuse_;
+  std::map<int64_t, State> states_;
+  std::set<const Node*> begun_;
+  std::set<const Node*> unfinished_;  // The node being lowered, and its tails.
+  std::vector<TensorRef> slots_;
+  std::vector<TensorRef> to_convert_;  // Outputs that wait in a temporary to be packed for the caller.
+};
+
+}  // namespace zdnn::graph

@@ -1,0 +1,54 @@
+#include "graph/program.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "base/settings.hpp"
+#include "graph/lowerer.hpp"
+#include "runtime/handle.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+constexpr size_t kUsualSlots = 16;  // A run with no more than these allocates nothing.
+
+}  // namespace
+
+Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(setting_switch("ZDNN_FUSION", true)) {}
+
+void Program::compile() const { compiled_for(default_engine()); }
+
+const Program::Compiled& Program::compiled_for(const Engine& engine) const {
+  if (const Compiled* latest = latest_.load(); latest && &latest->plan->engine() == &engine) return *latest;
+  const std::lock_guard lock(mutex_);
+  for (const Compiled& compiled : compiled_) {
+    if (&compiled.plan->engine() == &engine) return *(latest_ = &compiled);
+  }
+  PlanBuilder builder(engine);
+  Compiled compiled;
+  for (const TensorRef& tensor : Lowerer(graph_, builder, fuse_).run()) {
+    compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
+  }
+  compiled.plan = builder.finish();
+  ZDNN_TRACE("compiled a graph of ", graph_.nodes().size(), " operations into ",
+             compiled.plan->steps().size(), " steps, with ", compiled.plan->scratch_bytes(),
+             " bytes of temporaries");
+  return *(latest_ = &compiled_.emplace_back(std::move(compiled)));
+}
+
+void Program::run(Handle& handle, const std::vector<int64_t>& uids,
+                  const std::vector<int64_t>& addresses) const {
+  const auto& [plan, slots] = compiled_for(handle.engine);
+  Pointer usual[kUsualSlots];
+  std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
+  Pointer* const pointers = many.empty() ? usual : many.data();
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const auto found = std::find(uids.begin(), uids.end(), slots[i].uid);
+    ZDNN_REQUIRE(found != uids.end(), "the variant pack lacks ", slots[i].name);
+    pointers[i].address = reinterpret_cast<void*>(addresses[found - uids.begin()]);
+    pointers[i].name = slots[i].name.c_str();
+  }
+  plan->run(handle, pointers, slots.size());
+}
+
+}  // namespace zdnn::graph

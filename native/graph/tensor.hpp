@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/layout.hpp"
+
+namespace zdnn::graph {
+
+struct TensorSpec;
+using TensorRef = std::shared_ptr<const TensorSpec>;
+
+// Nodes are joined by `uid`: two TensorSpec objects with the same one are the same tensor.
+struct TensorSpec {
+  int64_t uid = 0;
+  Layout layout;
+  bool is_virtual = false;  // It has no memory of the caller's, and zdnn may store it as it likes.
+  bool by_value = false;    // One element, in host memory, read when the plan is executed.
+
+  std::optional<double> constant;  // The value of a by-value tensor that takes no pointer.
+
+  // Storage that `layout` cannot describe. The Lowerer converts it, so nodes never see it.
+  bool packs_bits = false;           // Eight booleans to a byte.
+  std::optional<Layout> vectorized;  // As in NCHW_VECT_C: the layout once `vector_axis` is split in two.
+  int vector_axis = 0;
+  std::string lacking;  // What zdnn cannot do with it, if anything. The graph that holds it is refused.
+
+  // Where each batch begins, in units of `ragged_multiplier` elements.
+  TensorRef ragged_offsets;
+  int64_t ragged_multiplier = 1;
+
+  DataType type() const { return layout.type; }
+  const Dims& dims() const { return layout.dims; }
+  int rank() const { return layout.rank(); }
+};
+
+bool operator==(const TensorSpec& a, const TensorSpec& b);
+
+// "tensor 120 (f32 [8,3,32,32])", for reasons.
+std::string to_text(const TensorSpec& tensor);
+
+}  // namespace zdnn::graph

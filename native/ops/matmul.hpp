@@ -1,0 +1,17 @@
+#pragma once
+
+#include "plan/expr.hpp"
+
+namespace zdnn {
+
+class PlanBuilder;
+
+// dst[..., m, n] = src[..., m, k] weights[..., k, n]. The three have one rank, and any strides and types.
+// Each batch dimension of src and weights divides dst's, and one of its indices serves that many adjacent
+// ones of dst. Sums of integers are exact below 2^53.
+void matmul(PlanBuilder& builder, const Tensor& src, const Tensor& weights, const Output& dst);
+
+// `tensor` with each index along `axis` repeated, so that the axis has `size`.
+Tensor repeated(PlanBuilder& builder, const Tensor& tensor, int axis, int64_t size);
+
+}  // namespace zdnn
