@@ -3,6 +3,7 @@ project(zdnn LANGUAGES C CXX)
 
 option(ZDNN_WERROR "Treat compiler warnings as errors" OFF)
 option(ZDNN_USE_SYSTEM_ONEDNN "Use the system's oneDNN 3 instead of shipping onednn-cpu-gomp's" OFF)
+option(ZDNN_USE_SYSTEM_JSON "Use the system's nlohmann/json instead of the nlohmann-json wheel's" OFF)
 
 # The build folder has the layout of the installed package: lib/ and include/.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
@@ -30,7 +31,9 @@ endif()
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
+include(native/wheels.cmake)
 include(native/onednn.cmake)
+include(native/json.cmake)
 include(native/libcudnn.cmake)
 
 # Parts that stand apart from libcudnn have their own build file.

@@ -42,6 +42,8 @@ target_link_libraries(zdnn_core PUBLIC zdnn_headers OpenMP::OpenMP_CXX ${CMAKE_D
 if(ZDNN_USE_SYSTEM_ONEDNN)
   target_compile_definitions(zdnn_core PRIVATE ZDNN_SYSTEM_ONEDNN="${ZDNN_ONEDNN_LIBRARY}")
 endif()
+set_property(SOURCE "${native}/backend/serialize.cpp" APPEND PROPERTY COMPILE_OPTIONS
+  -O1 "-isystem${ZDNN_JSON_INCLUDE}")
 # Entry points have no declarations in scope; the link checks them instead.
 set_property(SOURCE ${inner_layers} ${kernels} APPEND PROPERTY COMPILE_OPTIONS -Wmissing-declarations)
 set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS

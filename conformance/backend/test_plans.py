@@ -1,0 +1,244 @@
+"""From an operation graph to a plan: heuristics, engines, lifetimes, threads and stored forms."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zdnn import CudnnError
+
+from ..harness import FLOAT
+from ..harness.calls import category
+from ..harness.descriptors import Descriptor, describe
+from ..harness.graphs import Graph
+from ..legacy.convolution import PLAIN, shape
+from .convolution import simple_graph
+
+OTHER_SHAPE = shape((1, 4, 5, 5), PLAIN.w, padding=1)
+
+
+@pytest.mark.parametrize("mode", ["INSTANT", "A", "B", "FALLBACK"])
+def test_heuristics(cudnn, mode):
+    graph, y, expected = simple_graph(cudnn)
+    graph.run(graph.plan([mode]))
+    cudnn.check(y, expected, exact=True)
+
+
+def test_engine_by_index_and_plan_without_a_handle(cudnn):
+    graph, y, expected = simple_graph(cudnn)
+    operations = describe(cudnn, "OPERATIONGRAPH", ops=graph.operations)
+    assert operations.get("engine_global_count")[0] >= 1
+    engine = describe(cudnn, "ENGINE", operation_graph=operations, global_index=0)
+    config = describe(cudnn, "ENGINECFG", engine=engine, knob_choices=[])
+    plan = describe(cudnn, "EXECUTION_PLAN", engine_config=config)
+    assert config.get("workspace_size") == plan.get("workspace_size")
+    graph.run(plan)
+    cudnn.check(y, expected, exact=True)
+
+
+@pytest.mark.zdnn_only
+def test_no_client_filters_the_engine_out(cudnn):
+    graph = simple_graph(cudnn)[0]
+    plan = graph.plan()
+    (config,) = plan.children("engine_config")
+    (engine,) = config.finalize().children("engine")
+    assert engine.get("global_index") == plan.get("workspace_size") == config.get("shared_memory_used") == [0]
+    assert engine.get("numerical_note") == engine.get("behavior_note") == []
+    assert engine.children("knob_info", 4) == config.children("knob_choices", 4) == []
+    assert (
+        cudnn.query(
+            "cudnnGetExecutionPlanWorkspaceSize", cudnn.handle, plan.pointer, graph.pack(plan).pointer
+        )
+        == 0
+    )
+
+
+@pytest.mark.unrecorded
+def test_plan_outlives_its_handle_and_descriptors(cudnn, monkeypatch):
+    graph, y, expected = simple_graph(cudnn)
+    plan = Descriptor(cudnn, "EXECUTION_PLAN")
+    with monkeypatch.context() as patch, ExitStack() as short_lived:
+        patch.setattr(cudnn, "cleanup", short_lived)
+        patch.setattr(cudnn, "handle", cudnn.query("cudnnCreate"))
+        short_lived.callback(cudnn.cudnnDestroy, cudnn.handle)
+        plan.set("handle", cudnn.handle)
+        plan.set("engine_config", graph.plan().children("engine_config"))
+        plan.finalize()
+    graph.operations[0].destroy()
+    graph.port(y).descriptor.destroy()
+    graph.run(plan)
+    cudnn.check(y, expected, exact=True)
+
+
+@pytest.mark.unrecorded
+def test_variant_pack_may_hold_more_and_in_any_order(cudnn):
+    graph, y, expected = simple_graph(cudnn)
+    graph.pointers = {9999: cudnn.workspace(4).address, **dict(reversed(graph.pointers.items()))}
+    graph.run()
+    cudnn.check(y, expected, exact=True)
+
+
+@pytest.mark.unrecorded
+@pytest.mark.memory("host")
+def test_threads_share_a_plan(cudnn):
+    cases = [simple_graph(cudnn) for _ in range(4)]
+    plan = cases[0][0].plan()
+    packs = [graph.pack(plan) for graph, _, _ in cases]
+
+    def execute(pack):
+        handle = cudnn.library.create()
+        for _ in range(20):
+            cudnn.cudnnBackendExecute(handle, plan.pointer, pack.pointer)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(execute, packs))
+    for _, y, expected in cases:
+        cudnn.check(y, expected, exact=True)
+
+
+def restored(cudnn, text):
+    return describe(cudnn, "EXECUTION_PLAN", handle=cudnn.handle, json_representation=text)
+
+
+def test_json_round_trip(cudnn):
+    graph, y, expected = simple_graph(cudnn)
+    text = graph.plan().json()
+    cudnn.check_value(text.index(b"\0") + 1 == len(text), True)
+    plan = restored(cudnn, text)
+    graph.run(plan)
+    cudnn.check(y, expected, exact=True)
+    (config,) = plan.children("engine_config")
+    assert config.children("engine")[0].get("global_index")[0] >= 0
+
+
+@pytest.mark.zdnn_only
+def test_json_keeps_every_value(cudnn):
+    x, y = cudnn.input(cudnn.random.normal((3, 5))), cudnn.output((3, 5))
+    graph, third = Graph(cudnn), FLOAT.encode([1 / 3])
+    scaled = graph.pointwise("MUL", x, graph.declare([1, 1], FLOAT, [1, 1], constant_value=third.ctypes.data))
+    graph.pointwise("RELU_FWD", scaled, out=y, relu_lower_clip=-0.1, relu_upper_clip=np.inf)
+    text = graph.plan().json()
+    plan = restored(cudnn, text.rstrip(b"\0"))
+    assert plan.json() == text
+    graph.run(plan)
+    cudnn.check(y, np.maximum(x.values * third, -0.1), exact=True)
+
+
+def edited(text, **changes):
+    return json.dumps({**json.loads(text.rstrip(b"\0")), **changes}).encode()
+
+
+DAMAGE = {
+    "truncated": (lambda text: text[: len(text) // 2], "BAD_PARAM", "damaged"),
+    "changed-number": (lambda text: text.replace(b"[2,4,7,6]", b"[1,4,7,6]"), "BAD_PARAM", "checksum"),
+    "foreign": (lambda _: b'{"cudnnVersion":91900,"schemaVersion":4}', "BAD_PARAM", "another library"),
+    "not-an-object": (lambda _: b"[1]", "BAD_PARAM", "not a zdnn execution plan"),
+    "deep": (lambda _: b"[" * 100000, "BAD_PARAM", "nested"),
+    "newer": (lambda text: edited(text, version=2), "SERIALIZATION_VERSION_MISMATCH", "version 2"),
+}
+
+
+@pytest.mark.zdnn_only
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_damaged_json(cudnn, kind):
+    damage, status, naming = DAMAGE[kind]
+    text = damage(simple_graph(cudnn)[0].plan().json())
+    with cudnn.refused(status, naming):
+        restored(cudnn, text)
+
+
+def checksum(content):
+    value = 0xCBF29CE484222325
+    for byte in json.dumps(content, separators=(",", ":"), sort_keys=True).encode():
+        value = (value ^ byte) * 0x100000001B3 % 2**64
+    return str(value)
+
+
+@pytest.mark.zdnn_only
+@given(
+    data=st.data(),
+    value=st.sampled_from(
+        [
+            None,
+            "text",
+            [],
+            {},
+            [-1],
+            [2**63 - 1],
+            [0.5],
+            [1] * 13,
+            {"descriptors": [0]},
+            {"descriptors": [99]},
+        ]
+    ),
+)
+def test_json_with_a_right_checksum_is_still_checked(cudnn, data, value):
+    text = simple_graph(cudnn)[0].plan().json()
+    content = json.loads(text.rstrip(b"\0"))["content"]
+    attributes = data.draw(st.sampled_from(content["descriptors"]))["attributes"]
+    attributes[data.draw(st.sampled_from(sorted(attributes)))] = value
+    try:
+        assert restored(cudnn, edited(text, content=content, checksum=checksum(content))).json()
+    except CudnnError as refusal:
+        assert category(refusal.status_name) in ("BAD_PARAM", "NOT_SUPPORTED")
+        assert refusal.reason
+        assert "checksum" not in refusal.reason
+
+
+def test_device_properties_stand_in_for_a_handle(cudnn):
+    graph, y, expected = simple_graph(cudnn)
+    device = describe(
+        cudnn, "DEVICEPROP", json_representation=describe(cudnn, "DEVICEPROP", device_id=0).json()
+    )
+    operations = describe(cudnn, "OPERATIONGRAPH", ops=graph.operations)
+    heuristics = describe(
+        cudnn, "ENGINEHEUR", operation_graph=operations, mode="CUDNN_HEUR_MODE_A", deviceprop=device
+    )
+    graph.run(
+        describe(cudnn, "EXECUTION_PLAN", engine_config=heuristics.children("results"), deviceprop=device)
+    )
+    cudnn.check(y, expected, exact=True)
+
+
+@pytest.mark.zdnn_only
+def test_one_kind_of_json_is_not_taken_for_another(cudnn):
+    text = simple_graph(cudnn)[0].plan().json()
+    for kind in ("DEVICEPROP", "KERNEL_CACHE"):
+        with cudnn.refused(naming="not a zdnn"):
+            describe(cudnn, kind, json_representation=text)
+
+
+def ask(descriptor, question, about):
+    return descriptor.read_into(
+        question, "BACKEND_DESCRIPTOR", 1, descriptor.ffi.new("void*[]", [about.pointer])
+    )
+
+
+@pytest.mark.zdnn_only
+def test_kernel_cache(cudnn):
+    graph, y, expected = simple_graph(cudnn)
+    cache = describe(cudnn, "KERNEL_CACHE", operation_graph=graph.finalize(is_dynamic_shape_enabled=True))
+    (config,) = graph.plan().children("engine_config")
+    assert not ask(cache, "is_enginecfg_kernel_cached", config)
+    for each in (graph, simple_graph(cudnn)[0], simple_graph(cudnn, OTHER_SHAPE)[0]):
+        each.plan(kernel_cache=cache)
+    assert cache.get("entry_count") == cache.get("revision") == [2]
+
+    loaded = describe(cudnn, "KERNEL_CACHE", json_representation=cache.json())
+    assert ask(loaded, "is_enginecfg_kernel_cached", config)
+    graph.run(graph.plan(kernel_cache=loaded))
+    assert loaded.get("entry_count") == [2]
+    cudnn.check(y, expected, exact=True)
+
+
+def test_same_topology(cudnn):
+    first, second = (simple_graph(cudnn, each)[0].finalize() for each in (PLAIN, OTHER_SHAPE))
+    longer, y, _ = simple_graph(cudnn)
+    longer.pointwise("NEG", y, out=cudnn.output(y.dims))
+    cudnn.check_value(
+        [ask(first, "is_same_topology", other) for other in (second, longer.finalize())], [1, 0]
+    )

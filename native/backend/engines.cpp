@@ -1,0 +1,135 @@
+#include "backend/engines.hpp"
+
+#include <algorithm>
+
+#include "backend/kernel_cache.hpp"
+#include "backend/serialize.hpp"
+
+namespace zdnn::backend {
+namespace {
+
+constexpr int64_t kEngineCount = 1;
+constexpr const char* kPlanFormat = "zdnn execution plan";
+constexpr const char* kDeviceFormat = "zdnn device description";
+
+DescriptorRef finalized(Kind kind, std::vector<std::pair<Name, Value>> values) {
+  auto descriptor = std::make_shared<Descriptor>(spec_of(kind));
+  for (auto& [name, value] : values) descriptor->set(name, std::move(value));
+  descriptor->finalize();
+  return descriptor;
+}
+
+DescriptorRef suggested_config(const Descriptor& heuristics) {
+  const DescriptorRef engine =
+      finalized(CUDNN_BACKEND_ENGINE_DESCRIPTOR,
+                {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, heuristics.value(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH)},
+                 {CUDNN_ATTR_ENGINE_GLOBAL_INDEX, integer_value(CUDNN_TYPE_INT64, 0)}});
+  return finalized(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, {{CUDNN_ATTR_ENGINECFG_ENGINE, child_value(engine)}});
+}
+
+DescriptorRef config_of_plan(const Descriptor& plan) {
+  const Value* stored = plan.find(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
+  if (!stored) return plan.value(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG).children[0];
+  const auto configs = deserialize(kPlanFormat, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, stored->text);
+  ZDNN_REQUIRE(configs.size() == 1, "a ", kPlanFormat, " holds one configuration, not ", configs.size());
+  return configs[0];
+}
+
+// The count of a text attribute includes the NUL.
+Value json_value(const std::string& document) { return text_value(document + '\0'); }
+
+}  // namespace
+
+ProgramRef make_program(const Descriptor& operation_graph) {
+  std::vector<graph::NodeRef> nodes;
+  for (const DescriptorRef& operation : operation_graph.value(CUDNN_ATTR_OPERATIONGRAPH_OPS).children) {
+    nodes.push_back(operation->product<graph::NodeRef>());
+    ZDNN_CHECK(nodes.back(), CUDNN_STATUS_NOT_SUPPORTED_GRAPH_PATTERN, "zdnn does not implement ",
+               operation->spec().text);
+  }
+  return std::make_shared<graph::Program>(graph::Graph(nodes));
+}
+
+// Compiling now turns a graph that cannot run into a status with a reason, not into an empty list.
+void check_heuristics(const Descriptor& heuristics) {
+  heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).product<ProgramRef>()->compile();
+}
+
+void check_engine(const Descriptor& engine) {
+  const int64_t index = engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+  ZDNN_SUPPORTED(index >= 0 && index < kEngineCount, "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is ", index,
+                 ", but zdnn's only engine is number 0");
+}
+
+void check_config(const Descriptor& config) {
+  const Value* choices = config.find(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES);
+  ZDNN_SUPPORTED(!choices || choices->children.empty(),
+                 "CUDNN_ATTR_ENGINECFG_KNOB_CHOICES must be empty: zdnn's engine has no knobs");
+}
+
+const DescriptorRef& graph_of_config(const Descriptor& config) {
+  return config.child(CUDNN_ATTR_ENGINECFG_ENGINE).value(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).children[0];
+}
+
+ExecutionPlan make_plan(const Descriptor& plan) {
+  for (Name name : {CUDNN_ATTR_EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS,
+                    CUDNN_ATTR_EXECUTION_PLAN_RUN_ONLY_INTERMEDIATE_UIDS}) {
+    ZDNN_SUPPORTED(!plan.has(name) || plan.value(name).count() == 0, plan.attribute(name).text,
+                   " must be empty: zdnn's engine has no intermediates");
+  }
+  const DescriptorRef config = config_of_plan(plan);
+  const DescriptorRef& operation_graph = graph_of_config(*config);
+  if (plan.has(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)) {
+    return {config,
+            kernel_cache_of(plan.child(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)).compile(operation_graph)};
+  }
+  const auto& program = operation_graph->product<ProgramRef>();
+  program->compile();
+  return {config, program};
+}
+
+void check_variant_pack(const Descriptor& pack) {
+  const std::vector<int64_t>& uids = pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers;
+  const size_t pointers = pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers.size();
+  ZDNN_REQUIRE(uids.size() == pointers, "the variant pack has ", uids.size(), " unique ids but ", pointers,
+               " data pointers");
+  for (auto uid = uids.begin(); uid != uids.end(); ++uid) {
+    ZDNN_CHECK(std::find(uids.begin(), uid, *uid) == uid, CUDNN_STATUS_BAD_PARAM_DUPLICATED_ENTRIES,
+               "the variant pack lists tensor ", *uid, " twice");
+  }
+  const Value* overridden = pack.find(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS);
+  ZDNN_CHECK(!overridden || overridden->count() == 0, CUDNN_STATUS_NOT_SUPPORTED_INVALID_DYNAMIC_SHAPE,
+             "the shape of tensor ", overridden->integers[0],
+             " cannot be overridden: build a plan for each shape");
+}
+
+// Plans suit every device, so there is nothing to describe but the format.
+void check_device_properties(const Descriptor& properties) {
+  if (const Value* stored = properties.find(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION)) {
+    deserialize(kDeviceFormat, CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, stored->text);
+  }
+  const int64_t device = properties.integer(CUDNN_ATTR_DEVICEPROP_DEVICE_ID);
+  ZDNN_REQUIRE(device >= 0, "CUDNN_ATTR_DEVICEPROP_DEVICE_ID must not be negative, but is ", device);
+}
+
+std::optional<Value> computed_value(const Descriptor& descriptor, const AttributeSpec& attribute) {
+  const auto number = [&](int64_t value) { return integer_value(attribute.type, value); };
+  switch (attribute.name) {
+    case CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT: return number(kEngineCount);
+    case CUDNN_ATTR_ENGINEHEUR_RESULTS: return child_value(suggested_config(descriptor));
+    case CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: return number(0);
+    case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE:
+    case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE: return number(kWorkspaceBytes);
+    case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
+      return child_value(descriptor.product<ExecutionPlan>().config);
+    case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:
+      return json_value(serialize(kPlanFormat, {descriptor.product<ExecutionPlan>().config}));
+    case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION: return json_value(serialize(kDeviceFormat, {}));
+    case CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION: return json_value(kernel_cache_of(descriptor).json());
+    case CUDNN_ATTR_KERNEL_CACHE_REVISION: return number(kernel_cache_of(descriptor).revision());
+    case CUDNN_ATTR_KERNEL_CACHE_ENTRY_COUNT: return number(kernel_cache_of(descriptor).size());
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace zdnn::backend

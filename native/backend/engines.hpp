@@ -1,0 +1,39 @@
+// The descriptors between an operation graph and its execution. Every graph has one engine, with no knobs.
+#pragma once
+
+#include <optional>
+
+#include "backend/descriptor.hpp"
+#include "graph/program.hpp"
+
+namespace zdnn::backend {
+
+// Temporaries come from the handle's arena, which its engine can reach wherever the caller's memory is.
+inline constexpr int64_t kWorkspaceBytes = 0;
+
+// The product of an operation graph. Its engines, configurations and plans all share it.
+using ProgramRef = std::shared_ptr<const graph::Program>;
+
+// The product of an execution plan.
+struct ExecutionPlan {
+  DescriptorRef config;
+  ProgramRef program;
+};
+
+ProgramRef make_program(const Descriptor& operation_graph);
+void check_heuristics(const Descriptor& heuristics);
+void check_engine(const Descriptor& engine);
+void check_config(const Descriptor& config);
+ExecutionPlan make_plan(const Descriptor& plan);
+void check_variant_pack(const Descriptor& pack);
+void check_device_properties(const Descriptor& properties);
+
+// Whether two operation graphs differ only in their tensors' ids, dimensions and strides.
+bool same_topology(const Descriptor& a, const Descriptor& b);
+
+const DescriptorRef& graph_of_config(const Descriptor& config);
+
+// The value of an attribute that the library works out when it is read; nothing for any other.
+std::optional<Value> computed_value(const Descriptor& descriptor, const AttributeSpec& attribute);
+
+}  // namespace zdnn::backend

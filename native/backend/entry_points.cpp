@@ -1,0 +1,155 @@
+// The cudnnBackend* functions.
+#include <algorithm>
+#include <cstring>
+
+#include "api.hpp"
+#include "backend/engines.hpp"
+#include "backend/kernel_cache.hpp"
+#include "backend/operations.hpp"
+
+namespace zdnn::backend {
+namespace {
+
+BackendDescriptor& descriptor_in(const void* array, int64_t position, const AttributeSpec& attribute) {
+  Object* object;
+  std::memcpy(&object, static_cast<const char*>(array) + position * sizeof object, sizeof object);
+  ZDNN_CHECK(object, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, "element ", position, " of ", attribute.text,
+             " is NULL");
+  ZDNN_REQUIRE(object->is(kKindOf<BackendDescriptor>), "element ", position, " of ", attribute.text,
+               " is not a backend descriptor");
+  return static_cast<BackendDescriptor&>(*object);
+}
+
+Value import_descriptors(const AttributeSpec& attribute, int64_t count, const void* array) {
+  Value value{CUDNN_TYPE_BACKEND_DESCRIPTOR};
+  for (int64_t i = 0; i < count; ++i) value.children.push_back(descriptor_in(array, i, attribute).state);
+  return value;
+}
+
+// The caller has created the descriptors, and each becomes a finalized one.
+void export_descriptors(const AttributeSpec& attribute, const Value& value, int64_t count, void* array) {
+  for (int64_t i = 0; i < count; ++i) {
+    const KindSpec &given = descriptor_in(array, i, attribute).state->spec(),
+                   &held = value.children[i]->spec();
+    ZDNN_CHECK(&given == &held, CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, "element ", i, " of ", attribute.text,
+               " must be a ", held.text, ", not a ", given.text);
+  }
+  for (int64_t i = 0; i < count; ++i) {
+    descriptor_in(array, i, attribute).state = std::const_pointer_cast<Descriptor>(value.children[i]);
+  }
+}
+
+Value current_value(const Descriptor& descriptor, const AttributeSpec& attribute) {
+  if (std::optional<Value> computed = computed_value(descriptor, attribute)) return std::move(*computed);
+  if (const Value* stored = descriptor.find(attribute.name)) {
+    if (attribute.name != CUDNN_ATTR_TENSOR_CONSTANT_VALUE) return *stored;
+    return integer_value(CUDNN_TYPE_VOID_PTR, reinterpret_cast<int64_t>(stored->integers.data()));
+  }
+  if (!attribute.fallback) return {attribute.type};
+  if (attribute.type == CUDNN_TYPE_DOUBLE) return {attribute.type, {}, {*attribute.fallback}};
+  return integer_value(attribute.type, descriptor.integer(attribute.name));
+}
+
+const Descriptor& finalized(const BackendDescriptor& descriptor, Kind kind, const char* name) {
+  const Descriptor& state = *descriptor.state;
+  ZDNN_CHECK(state.kind() == kind, CUDNN_STATUS_BAD_PARAM_DESCRIPTOR_TYPE, name, " must be a ",
+             spec_of(kind).text, ", not a ", state.spec().text);
+  ZDNN_CHECK(state.is_finalized(), CUDNN_STATUS_BAD_PARAM_NOT_FINALIZED, name, " is not finalized");
+  return state;
+}
+
+// Two attributes are questions about the descriptor in the caller's array. The count is the answer.
+std::optional<bool> answer(const Descriptor& asked, const AttributeSpec& attribute, const void* array) {
+  const bool about_cache = attribute.name == CUDNN_ATTR_KERNEL_CACHE_IS_ENGINECFG_KERNEL_CACHED;
+  if (!about_cache && attribute.name != CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY) return std::nullopt;
+  ZDNN_CHECK(array, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, attribute.text,
+             " needs a descriptor in arrayOfElements");
+  const Descriptor& other =
+      finalized(descriptor_in(array, 0, attribute), static_cast<Kind>(attribute.child), attribute.text);
+  if (about_cache) return kernel_cache_of(asked).holds(graph_of_config(other));
+  return same_topology(asked, other);
+}
+
+}  // namespace
+}  // namespace zdnn::backend
+
+namespace zdnn::api {
+
+using namespace backend;
+
+void BackendCreateDescriptor(int descriptorType, BackendDescriptor*& descriptor) {
+  descriptor = new BackendDescriptor(static_cast<Kind>(descriptorType));
+}
+
+void BackendDestroyDescriptor(BackendDescriptor* descriptor) { delete descriptor; }
+
+void BackendInitialize(BackendDescriptor& descriptor) {
+  descriptor.state = std::make_shared<Descriptor>(descriptor.state->spec());
+}
+
+void BackendFinalize(BackendDescriptor& descriptor) {
+  Descriptor& state = *descriptor.state;
+  // Some clients finalize the configurations that the heuristics gave them.
+  if (state.kind() != CUDNN_BACKEND_ENGINECFG_DESCRIPTOR || !state.is_finalized()) state.finalize();
+}
+
+void BackendSetAttribute(BackendDescriptor& descriptor, cudnnBackendAttributeName_t attributeName,
+                         cudnnBackendAttributeType_t attributeType, int64_t elementCount,
+                         const void* arrayOfElements) {
+  Descriptor& state = *descriptor.state;
+  const AttributeSpec& attribute = state.attribute(attributeName);
+  ZDNN_REQUIRE(!state.is_finalized(), attribute.text, " cannot be set: the descriptor is finalized");
+  require_type(attribute, attributeType);
+  require_count(attribute, elementCount);
+  ZDNN_CHECK(arrayOfElements || elementCount == 0, CUDNN_STATUS_BAD_PARAM_NULL_POINTER,
+             "arrayOfElements must not be NULL for ", attribute.text);
+  Value value = attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR
+                    ? import_descriptors(attribute, elementCount, arrayOfElements)
+                    : import_value(attribute, attributeType, elementCount, arrayOfElements);
+  if (attributeName == CUDNN_ATTR_TENSOR_CONSTANT_VALUE) value = copy_of_constant(state, value);
+  state.set(attribute, std::move(value));
+}
+
+// With no array or no room in it, the count is that of the attribute; else it is the number copied.
+void BackendGetAttribute(BackendDescriptor& descriptor, cudnnBackendAttributeName_t attributeName,
+                         cudnnBackendAttributeType_t attributeType, int64_t requestedElementCount,
+                         int64_t* elementCount, void* arrayOfElements) {
+  const DescriptorRef state = descriptor.state;
+  const AttributeSpec& attribute = state->attribute(attributeName);
+  ZDNN_CHECK(state->is_finalized(), CUDNN_STATUS_NOT_INITIALIZED, attribute.text,
+             " cannot be read: the descriptor is not finalized");
+  require_type(attribute, attributeType);
+  ZDNN_REQUIRE(requestedElementCount >= 0, "requestedElementCount is negative: ", requestedElementCount);
+  int64_t unwanted;
+  int64_t& count = elementCount ? *elementCount : unwanted;
+  if (const std::optional<bool> yes = answer(*state, attribute, arrayOfElements)) return void(count = *yes);
+
+  const Value value = current_value(*state, attribute);
+  const bool wants_descriptors = attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR;
+  ZDNN_CHECK(wants_descriptors == (value.type == CUDNN_TYPE_BACKEND_DESCRIPTOR),
+             CUDNN_STATUS_BAD_PARAM_ATTRIBUTE_TYPE, attribute.text, " was set as ", spec_of(value.type).text);
+  count = value.count();
+  if (!arrayOfElements || requestedElementCount == 0) return;
+  ZDNN_CHECK(value.type != CUDNN_TYPE_CHAR || requestedElementCount >= count,
+             CUDNN_STATUS_BAD_PARAM_SIZE_INSUFFICIENT, attribute.text, " needs ", count,
+             " characters, but requestedElementCount is ", requestedElementCount);
+  count = std::min(count, requestedElementCount);
+  if (wants_descriptors) return export_descriptors(attribute, value, count, arrayOfElements);
+  export_value(attribute, value, attributeType, count, arrayOfElements);
+}
+
+void BackendExecute(Handle& handle, const BackendDescriptor& executionPlan,
+                    const BackendDescriptor& variantPack) {
+  const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
+  const Descriptor& pack = finalized(variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
+  plan.product<ExecutionPlan>().program->run(handle, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
+                                             pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers);
+}
+
+void GetExecutionPlanWorkspaceSize(Handle&, const BackendDescriptor& executionPlan, const BackendDescriptor*,
+                                   size_t& workspaceSizeInBytes) {
+  finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
+  workspaceSizeInBytes = kWorkspaceBytes;
+}
+
+}  // namespace zdnn::api

@@ -1,0 +1,47 @@
+// What cudnnBackendFinalize does for each kind of descriptor, beyond the checks of the tables.
+#include "backend/engines.hpp"
+#include "backend/kernel_cache.hpp"
+#include "backend/operations.hpp"
+
+namespace zdnn::backend {
+
+graph::NodeRef make_node(const Descriptor& operation) {
+  switch (operation.kind()) {
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR:
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
+    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
+      return make_convolution_node(operation);
+    case CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR: return make_pointwise_node(operation);
+    case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: return make_matmul_node(operation);
+    case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: return make_reduction_node(operation);
+    case CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: return make_reshape_node(operation);
+    case CUDNN_BACKEND_OPERATION_TRANSPOSE_DESCRIPTOR: return make_transpose_node(operation);
+    case CUDNN_BACKEND_OPERATION_SLICE_DESCRIPTOR: return make_slice_node(operation);
+    case CUDNN_BACKEND_OPERATION_CONCAT_DESCRIPTOR: return make_concatenation_node(operation);
+    default: return nullptr;
+  }
+}
+
+std::any make_product(const Descriptor& descriptor) {
+  if (descriptor.spec().is_operation) return make_node(descriptor);
+  switch (descriptor.kind()) {
+    case CUDNN_BACKEND_TENSOR_DESCRIPTOR: return make_tensor(descriptor);
+    case CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR: return make_program(descriptor);
+    case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: return make_plan(descriptor);
+    case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: return std::make_shared<KernelCache>(descriptor);
+    case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: check_convolution(descriptor); break;
+    case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: check_heuristics(descriptor); break;
+    case CUDNN_BACKEND_ENGINE_DESCRIPTOR: check_engine(descriptor); break;
+    case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: check_config(descriptor); break;
+    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: check_variant_pack(descriptor); break;
+    case CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR: check_device_properties(descriptor); break;
+    case CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR:
+    case CUDNN_BACKEND_LAYOUT_INFO_DESCRIPTOR:
+    case CUDNN_BACKEND_INTERMEDIATE_INFO_DESCRIPTOR:
+      fail(CUDNN_STATUS_NOT_SUPPORTED, {"only the library fills in a ", descriptor.spec().text});
+    default: break;
+  }
+  return {};
+}
+
+}  // namespace zdnn::backend

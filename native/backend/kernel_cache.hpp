@@ -1,0 +1,41 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "backend/engines.hpp"
+
+namespace zdnn::backend {
+
+// The graphs that plans were last built from. Plans of equal graphs share one compiled program.
+// Threads may share a cache.
+class KernelCache {
+ public:
+  explicit KernelCache(const Descriptor& descriptor);
+
+  ProgramRef compile(const DescriptorRef& operation_graph);
+  bool holds(const DescriptorRef& operation_graph) const;
+
+  int64_t size() const;
+  int64_t revision() const;
+  std::string json() const;
+
+ private:
+  struct Entry {
+    std::string key;
+    DescriptorRef operation_graph;
+  };
+
+  DescriptorRef find(const std::string& key) const;
+  void insert(Entry entry);
+
+  mutable std::mutex mutex_;
+  std::deque<Entry> entries_;
+  int64_t revision_ = 0;
+};
+
+inline KernelCache& kernel_cache_of(const Descriptor& descriptor) {
+  return *descriptor.product<std::shared_ptr<KernelCache>>();
+}
+
+}  // namespace zdnn::backend

@@ -1,0 +1,36 @@
+// From the descriptors of operations to graph nodes. Each family has its own source file.
+#pragma once
+
+#include "backend/descriptor.hpp"
+#include "graph/node.hpp"
+
+namespace zdnn::backend {
+
+// Null for an operation that zdnn lacks: the graph that holds it is refused.
+graph::NodeRef make_node(const Descriptor& operation);
+
+graph::TensorRef make_tensor(const Descriptor& tensor);
+// CUDNN_ATTR_TENSOR_CONSTANT_VALUE is set as a pointer, but kept as the bits that it points to.
+Value copy_of_constant(const Descriptor& tensor, const Value& pointer);
+
+// The tensor that an attribute holds. `tensor_at` refuses an attribute that is not set.
+graph::TensorRef tensor_at(const Descriptor& descriptor, Name name);
+graph::TensorRef optional_tensor_at(const Descriptor& descriptor, Name name);
+std::vector<graph::TensorRef> tensors_at(const Descriptor& descriptor, Name name);
+
+// The type in a *_COMP_TYPE or *_MATH_PREC attribute.
+DataType compute_type_at(const Descriptor& descriptor, Name name);
+
+void check_convolution(const Descriptor& convolution);
+graph::NodeRef make_convolution_node(const Descriptor& operation);
+
+graph::NodeRef make_pointwise_node(const Descriptor& operation);
+graph::NodeRef make_matmul_node(const Descriptor& operation);
+graph::NodeRef make_reduction_node(const Descriptor& operation);
+
+graph::NodeRef make_reshape_node(const Descriptor& operation);
+graph::NodeRef make_transpose_node(const Descriptor& operation);
+graph::NodeRef make_slice_node(const Descriptor& operation);
+graph::NodeRef make_concatenation_node(const Descriptor& operation);
+
+}  // namespace zdnn::backend
