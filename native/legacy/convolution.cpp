@@ -79,8 +79,10 @@ void ConvolutionBackwardBias(Handle& handle, In alpha, TensorArg dyDesc, In dy, 
   require_same_type(dyDesc, dbDesc);
   ZDNN_REQUIRE(dyDesc->layout.rank() >= 2, "dyDesc must have a channel dimension");
   require_dims(dbDesc, one_for_each_channel(dyDesc->layout), "one value for each channel of dyDesc");
-  const SumProblem problem{dyDesc->layout, dbDesc->layout,
-                           Blend::of(alpha.pointer, beta.pointer, dbDesc->layout.type)};
+  const ReductionProblem problem{{Reduction::sum},
+                                 dyDesc->layout,
+                                 dbDesc->layout,
+                                 Blend::of(alpha.pointer, beta.pointer, dbDesc->layout.type)};
   run(handle, problem, {dy, db, alpha, beta});
 }
 
