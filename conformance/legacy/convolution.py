@@ -52,6 +52,25 @@ def shapes(draw):
     return shape(x, (groups * k, c, *taps), *geometry, flip=draw(st.booleans()))
 
 
+@st.composite
+def layer_shapes(draw):
+    """Images, windows and channel counts that are large enough to reach oneDNN's blocking and its tails."""
+    groups = draw(st.sampled_from([1, 1, 1, 4, 24]))
+    channels = st.sampled_from({1: [1, 3, 8, 16, 24, 33, 64], 4: [1, 4, 8, 16], 24: [1]}[groups])
+    c, k = draw(channels), draw(channels)
+    axes = []
+    for _ in range(2):
+        taps, stride = draw(st.sampled_from([1, 2, 3, 5, 7, 11])), draw(st.integers(1, 4))
+        dilation = draw(st.sampled_from([1, 1, 2, 6]))
+        window = (taps - 1) * dilation + 1
+        padding = draw(st.sampled_from([0, window // 2, window - 1, window]))
+        axes.append(
+            (max(1, window - 2 * padding) + draw(st.integers(0, 30)), taps, padding, stride, dilation)
+        )
+    sizes, taps, *geometry = zip(*axes, strict=True)
+    return shape((draw(st.integers(1, 2)), groups * c, *sizes), (groups * k, c, *taps), *geometry)
+
+
 def filter_descriptor(cudnn, dims, dtype=FLOAT, layout=nchw):
     desc = cudnn.create("FilterDescriptor")
     cudnn.cudnnSetFilterNdDescriptor(desc, dtype.enum, FORMATS[layout], len(dims), dims)

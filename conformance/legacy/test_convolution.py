@@ -20,7 +20,7 @@ from ..harness import (
 )
 from ..reference import convolution
 from ..reference.blending import blend
-from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, Call, shape, shapes
+from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, Call, layer_shapes, shape, shapes
 
 SHAPES = {
     "3x3": PLAIN,
@@ -125,6 +125,12 @@ def test_special_value_reaches_only_its_windows(cudnn, special, direction):
 @given(shape=shapes(), dtype=strategies.float_types, layouts=any_layouts, scales=strategies.blends)
 def test_any_convolution(cudnn, direction, shape, dtype, layouts, scales):
     Call(cudnn, direction, shape, dtype, layouts, *scales).run_and_check()
+
+
+@every_pass
+@given(shape=layer_shapes(), layout=strategies.packed_layouts, beta=st.sampled_from([0, 1]))
+def test_any_layer(cudnn, direction, shape, layout, beta):
+    Call(cudnn, direction, shape, FLOAT, (layout,) * 3, beta=beta, exact=False).run_and_check()
 
 
 @pytest.mark.unrecorded

@@ -15,7 +15,7 @@ MODES = ["INSTANCE", "CHANNEL"]
 DIMS = (2, 5, 3, 4)
 
 
-def check_forward(cudnn, x, y, algorithm="ACCURATE", mode="CHANNEL", alpha=1.0, beta=0.0):
+def check_forward(cudnn, x, y, algorithm="ACCURATE", mode="CHANNEL", alpha=1.0, beta=0.0, **tolerance):
     cudnn.cudnnSoftmaxForward(
         cudnn.handle,
         f"CUDNN_SOFTMAX_{algorithm}",
@@ -27,7 +27,7 @@ def check_forward(cudnn, x, y, algorithm="ACCURATE", mode="CHANNEL", alpha=1.0, 
         y.desc,
         y,
     )
-    cudnn.check(y, blend(alpha, softmax.forward(x.values, algorithm, mode), beta, y.values))
+    cudnn.check(y, blend(alpha, softmax.forward(x.values, algorithm, mode), beta, y.values), **tolerance)
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
