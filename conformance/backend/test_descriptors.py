@@ -79,6 +79,8 @@ def test_every_plain_attribute_can_be_set(cudnn, kind):
     for attribute in attributes.descriptors()[kind]:
         if attribute.type in ("BACKEND_DESCRIPTOR", "HANDLE", "VOID_PTR", "CHAR"):
             continue
+        if not hasattr(cudnn, f"CUDNN_ATTR_{attribute.name}"):  # Newer than cuDNN 8.
+            continue
         value = Fraction(1, 2) if attribute.type == "FRACTION" else 0
         if attribute.read_only:
             with cudnn.refused("NOT_SUPPORTED", naming=attribute.name):

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from zdnn.codegen import spec
+
 from ..harness import (
     BFLOAT16,
     DOUBLE,
@@ -58,9 +60,8 @@ def check_mode(cudnn, mode, dtype=FLOAT, **parameters):
     cudnn.check(y, pointwise(mode, *(tensor.values for tensor in inputs), **parameters))
 
 
-@pytest.mark.zdnn_only
-def test_the_reference_has_every_mode(cudnn):
-    names = cudnn.library.api.enums["cudnnPointwiseMode_t"]
+def test_the_reference_has_every_mode():
+    names = spec.load().enums["cudnnPointwiseMode_t"]
     assert {name.removeprefix("CUDNN_POINTWISE_") for name in names} == set(INPUT_COUNTS)
 
 

@@ -27,6 +27,8 @@ _CATEGORIES = (
 def category(status_name: str) -> str:
     """A status without its prefix and its cuDNN 9 detail: a name that cuDNN 8 shares."""
     status = status_name.removeprefix("CUDNN_STATUS_")
+    if status.endswith("VERSION_MISMATCH"):
+        return "VERSION_MISMATCH"
     return next((name for name in _CATEGORIES if status.startswith(name)), status)
 
 
