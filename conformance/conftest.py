@@ -18,6 +18,9 @@ from zdnn.codegen import spec
 from .harness import Session, memory, recordings, results
 from .harness.calls import category, is_zdnn
 
+# These run in their own environments: see clients/clients.mk.
+collect_ignore = ["clients"]
+
 _EXAMPLES = {"quick": 30, "thorough": 1000}
 _SESSION = pytest.StashKey[Session]()
 
