@@ -17,6 +17,7 @@ from zdnn.codegen import spec
 
 from .harness import Session, memory, recordings, results
 from .harness.calls import category, is_zdnn
+from .harness.usm import UsmMemory
 
 # These run in their own environments: see clients/clients.mk.
 collect_ignore = ["clients"]
@@ -89,6 +90,8 @@ def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
         pytest.exit("--record needs --library with NVIDIA's libcudnn", pytest.ExitCode.USAGE_ERROR)
     if item.get_closest_marker("zdnn_only") and not is_zdnn(library):
         pytest.skip("applies to zdnn only")
+    if isinstance(buffers, UsmMemory):
+        buffers.bind(library)
     family, name = _names(item)
     tape = None
     if _is_recorded(item):

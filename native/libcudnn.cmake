@@ -6,6 +6,7 @@ set(generated "${PROJECT_BINARY_DIR}/generated")
 function(glob_layers variable pattern)
   list(TRANSFORM ARGN REPLACE ".+" "${native}/\\0/${pattern}" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
+  list(FILTER files EXCLUDE REGEX "/native/runtime/sycl/")  # `zdnn install-gpu` compiles it.
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 

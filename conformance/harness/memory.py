@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from .datatypes import Array
+from .usm import UsmMemory
 
 ALIGNMENT = 256
 
@@ -117,4 +118,9 @@ class PinnedMemory(HostMemory):
         return super().read(address, size)
 
 
-KINDS: dict[str, Callable[[], Memory]] = {"host": HostMemory, "cuda": CudaMemory, "test-cuda": MockCudaMemory}
+KINDS: dict[str, Callable[[], Memory]] = {
+    "host": HostMemory,
+    "cuda": CudaMemory,
+    "test-cuda": MockCudaMemory,
+    "usm": UsmMemory,
+}

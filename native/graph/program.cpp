@@ -38,7 +38,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
 
 void Program::run(Handle& handle, const std::vector<int64_t>& uids,
                   const std::vector<int64_t>& addresses) const {
-  const auto& [plan, slots] = compiled_for(handle.engine);
+  const auto& [plan, slots] = compiled_for(handle.engine());
   Pointer usual[kUsualSlots];
   std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
   Pointer* const pointers = many.empty() ? usual : many.data();

@@ -1,10 +1,12 @@
 #include "ops/pooling.hpp"
 
+#include "ops/pooling_device.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
 
 void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Output& dst) {
+  if (!builder.engine().is_host && pooling_forward_on_device(builder, pooling, src, dst)) return;
   const Dims& dims = src.dims();
   const DataType type = scalar_type(src.type());
   const bool channels_last = dims[1] > 1 && src.layout.compact(type).is_channels_last();

@@ -22,9 +22,33 @@ std::pair<Layout, SoftmaxShape> arrange(const Softmax& softmax, const Layout& li
           {dims.slice(0, softmax.first_axis).product(), shape.length, dims.from(softmax.end_axis).product()}};
 }
 
+// The primitive sees the three axes of `shape`. False if oneDNN has none.
+bool forward_on_device(PlanBuilder& builder, const Softmax& softmax, const Tensor& src, const Output& dst) {
+  const Engine& engine = builder.engine();
+  auto [layout, shape] = arrange(softmax, src.layout);
+  // A tail must see the results before they are rounded.
+  if (dst.is_plain() && dst.tensor.type() == src.type()) layout.type = builder.compute_type(src.type());
+  const Layout rows = Layout::packed(layout.type, {shape.outer, shape.length, shape.inner});
+  const auto describe = [&](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
+    const dnnl_alg_kind_t algorithm = softmax.logarithm ? dnnl_softmax_log : dnnl_softmax_accurate;
+    return builder.keeping_nan(engine.dnnl.softmax_forward_primitive_desc_create(
+                                   result, engine.raw, dnnl_forward_inference, algorithm, builder.desc(rows),
+                                   builder.desc(rows), 1, attributes),
+                               result);
+  };
+  if (!engine.computes(layout.type) || builder.kernel_name(describe).empty()) return false;
+  const Tensor input = builder.as(src, layout).reinterpreted(rows);
+  builder.produce(dst, layout, [&](const Tensor& result) {
+    builder.primitive("softmax", describe, {{DNNL_ARG_SRC, input}},
+                      {{DNNL_ARG_DST, result.reinterpreted(rows)}});
+  });
+  return true;
+}
+
 }  // namespace
 
 void softmax_forward(PlanBuilder& builder, const Softmax& softmax, const Tensor& src, const Output& dst) {
+  if (!builder.engine().is_host && forward_on_device(builder, softmax, src, dst)) return;
   const auto [layout, shape] = arrange(softmax, src.layout);
   const HostKernel kernel = softmax_forward_kernel(shape, softmax.logarithm, layout.type);
   const Tensor input = builder.as(src, layout);

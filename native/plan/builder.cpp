@@ -4,6 +4,7 @@
 
 #include "base/status.hpp"
 #include "kernels/elementwise.hpp"
+#include "plan/device_map.hpp"
 #include "plan/memory_layout.hpp"
 #include "plan/program.hpp"
 
@@ -41,6 +42,10 @@ Output PlanBuilder::blended(const Tensor& destination, const Blend& blend, int a
 }
 
 void PlanBuilder::map_all(const std::vector<Output>& outputs) {
+  if (engine_.is_host || !map_on_device(*this, outputs)) map_on_host(outputs);
+}
+
+void PlanBuilder::map_on_host(const std::vector<Output>& outputs) {
   const CompiledMap compiled = compile_map(outputs);
   std::vector<Use> uses;
   for (const Tensor& input : compiled.inputs) uses.push_back(reads(input));
@@ -83,6 +88,22 @@ void PlanBuilder::kernel(const std::string& name, const std::vector<Use>& operan
   step.name = name + " host";
   step.kernel = std::move(kernel);
   add_step(std::move(step), operands, false);
+}
+
+Tensor PlanBuilder::on_device(const Tensor& tensor) {
+  if (engine_.is_host || buffers_[tensor.buffer].kind != Buffer::Kind::by_value) return tensor;
+  const int64_t begin = tensor.layout.begin_byte();
+  const Tensor bytes =
+      tensor.reinterpreted(Layout::packed(DataType::u8, {tensor.layout.end_byte() - begin}), begin);
+  for (const auto& [value, copy] : passed_) {
+    if (value.same_view(bytes)) return copy.reinterpreted(tensor.layout, -begin);
+  }
+  const Tensor copy = passed_.emplace_back(bytes, temporary(bytes.layout)).second;
+  Step step;
+  step.name = "scalar queue";
+  step.command = Step::Command::pass;
+  add_step(std::move(step), {reads(bytes), writes(copy)}, false);
+  return copy.reinterpreted(tensor.layout, -begin);
 }
 
 void PlanBuilder::add_step(Step step, const std::vector<Use>& uses, bool elementwise) {

@@ -19,6 +19,8 @@ inline Use reads(const Tensor& tensor) { return {tensor, true, false}; }
 inline Use writes(const Tensor& tensor) { return {tensor, false, true}; }  // Every element of it.
 inline Use updates(const Tensor& tensor) { return {tensor, true, true}; }
 
+struct PostOp;
+
 class PlanBuilder {
  public:
   explicit PlanBuilder(const Engine& engine) : engine_(engine) {}
@@ -76,6 +78,10 @@ class PlanBuilder {
   Desc any_desc(DataType type, const Dims& dims);  // oneDNN chooses the layout.
   // The kernel that oneDNN would pick, or "" if it has none.
   std::string kernel_name(Describe describe);
+  // For a Describe whose results must be right for NaN: pass it the status of its own call. oneDNN's
+  // generated CPU code turns NaN into numbers, so off a GPU this moves the descriptor on to the reference
+  // code.
+  dnnl_status_t keeping_nan(dnnl_status_t status, dnnl_primitive_desc_t* descriptor) const;
   // A forward primitive's descriptor, which a backward one takes as its hint.
   const_dnnl_primitive_desc_t hint(Describe describe);
   // Tensors have the dimensions that the primitive expects, and are converted to and from its types and
@@ -87,6 +93,19 @@ class PlanBuilder {
 
  private:
   class PrimitiveStep;
+  friend class DeviceSteps;
+
+  struct Argument {
+    int number;  // DNNL_ARG_*
+    Use use;
+  };
+
+  void map_on_host(const std::vector<Output>& outputs);
+  // An elementwise primitive whose operands are already as it wants them. False if oneDNN has none.
+  bool exact_primitive(const std::string& name, Describe describe, const std::vector<PostOp>& post_ops,
+                       const std::vector<Argument>& arguments);
+  // A by-value tensor's copy in device memory; any other tensor itself.
+  Tensor on_device(const Tensor& tensor);
 
   Tensor buffer_for(Buffer::Kind kind, int slot, const Layout& layout);
   // `elementwise`: the step reads each element before it writes the one at the same index.
@@ -96,6 +115,7 @@ class PlanBuilder {
   std::vector<Buffer> buffers_;
   std::vector<Step> steps_;
   std::vector<Hazard> hazards_;
+  std::vector<std::pair<Tensor, Tensor>> passed_;  // By-value bytes, and their copy on the device.
   std::vector<Owned<dnnl_memory_desc_t>> descs_;
   std::vector<Owned<dnnl_primitive_desc_t>> hints_;
 };

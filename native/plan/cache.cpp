@@ -92,7 +92,7 @@ std::shared_ptr<const Plan> cached_plan(const Engine& engine, Lowering lowering,
 
 void run_cached(Handle& handle, Lowering lowering, std::string_view problem,
                 std::initializer_list<Pointer> pointers) {
-  cached_plan(handle.engine, lowering, problem)->run(handle, pointers.begin(), pointers.size());
+  cached_plan(handle.engine(), lowering, problem)->run(handle, pointers.begin(), pointers.size());
 }
 
 }  // namespace zdnn

@@ -6,6 +6,32 @@
 #include "base/layout.hpp"
 
 namespace zdnn {
+namespace {
+
+std::vector<size_t> last_uses(const std::vector<Step>& steps, size_t buffer_count) {
+  std::vector<size_t> last_use(buffer_count);
+  for (size_t s = 0; s < steps.size(); ++s) {
+    for (const Operand& operand : steps[s].operands) last_use[operand.buffer] = s;
+  }
+  return last_use;
+}
+
+// A span is downloaded unless the first use of it writes all that the excursion touches.
+void include(std::vector<Excursion::Span>& spans, const Operand& operand) {
+  const auto same = [&](const Excursion::Span& span) { return span.buffer == operand.buffer; };
+  const auto span = std::find_if(spans.begin(), spans.end(), same);
+  if (span == spans.end()) {
+    spans.push_back(
+        {operand.buffer, operand.begin, operand.end, operand.read || !operand.dense, operand.written});
+    return;
+  }
+  span->download |= operand.begin < span->begin || operand.end > span->end;
+  span->upload |= operand.written;
+  span->begin = std::min(span->begin, operand.begin);
+  span->end = std::max(span->end, operand.end);
+}
+
+}  // namespace
 
 void mark_downloads(const std::vector<Step>& steps, std::vector<Buffer>& buffers) {
   std::vector<int64_t> defined(buffers.size());  // Bytes from the start that steps have written so far.
@@ -23,10 +49,7 @@ void mark_downloads(const std::vector<Step>& steps, std::vector<Buffer>& buffers
 
 int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& buffers) {
   constexpr int64_t kAlignment = 128;
-  std::vector<size_t> last_use(buffers.size());
-  for (size_t s = 0; s < steps.size(); ++s) {
-    for (const Operand& operand : steps[s].operands) last_use[operand.buffer] = s;
-  }
+  const std::vector<size_t> last_use = last_uses(steps, buffers.size());
   std::vector<int> alive;  // By offset.
   int64_t size = 0;
   for (size_t s = 0; s < steps.size(); ++s) {
@@ -59,6 +82,31 @@ std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vec
     if (!repeated && !buffers[hazard.input].written) distinct.push_back(hazard);
   }
   return distinct;
+}
+
+std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std::vector<Buffer>& buffers) {
+  std::vector<Excursion> excursions;
+  std::vector<size_t> first_use(buffers.size(), steps.size());
+  for (size_t s = 0; s < steps.size(); ++s) {
+    for (const Operand& operand : steps[s].operands) {
+      first_use[operand.buffer] = std::min(first_use[operand.buffer], s);
+    }
+    if (!steps[s].kernel) continue;
+    if (excursions.empty() || excursions.back().end_step != s) excursions.push_back({s, s, {}});
+    ++excursions.back().end_step;
+    for (const Operand& operand : steps[s].operands) {
+      if (buffers[operand.buffer].kind != Buffer::Kind::by_value) include(excursions.back().spans, operand);
+    }
+  }
+  const std::vector<size_t> last_use = last_uses(steps, buffers.size());
+  for (Excursion& excursion : excursions) {
+    for (Excursion::Span& span : excursion.spans) {
+      if (buffers[span.buffer].kind != Buffer::Kind::temporary) continue;
+      span.download &= first_use[span.buffer] < excursion.first_step;
+      span.upload &= last_use[span.buffer] >= excursion.end_step;
+    }
+  }
+  return excursions;
 }
 
 }  // namespace zdnn

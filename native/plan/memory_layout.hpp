@@ -16,4 +16,7 @@ int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& b
 // caller's fault, so only buffers that are never written count as inputs.
 std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vector<Buffer>& buffers);
 
+// The runs of host kernels, with what each must fetch from the device and send back.
+std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std::vector<Buffer>& buffers);
+
 }  // namespace zdnn

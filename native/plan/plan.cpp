@@ -6,26 +6,11 @@
 #include "base/layout.hpp"
 #include "base/log.hpp"
 #include "base/status.hpp"
+#include "plan/bindings.hpp"
+#include "plan/memory_layout.hpp"
 #include "runtime/handle.hpp"
 
 namespace zdnn {
-
-// What one run changes. A plan keeps one set between runs; a thread that finds it taken makes another.
-struct Plan::Bindings {
-  std::vector<char*> addresses;  // Of each buffer.
-  std::vector<void*> pointers;   // Of the current host kernel's operands.
-  std::vector<Transfer> transfers;
-  std::vector<std::vector<dnnl_exec_arg_t>> arguments;  // Of each step.
-  std::vector<Owned<dnnl_memory_t>> memories;
-};
-
-namespace {
-
-bool is_callers_data(const Buffer& buffer) {
-  return buffer.kind == Buffer::Kind::external && buffer.bytes > 0;
-}
-
-}  // namespace
 
 Plan::Plan(const Engine& engine, std::vector<Buffer> buffers, std::vector<Step> steps,
            std::vector<Hazard> hazards, int64_t scratch_bytes)
@@ -33,13 +18,16 @@ Plan::Plan(const Engine& engine, std::vector<Buffer> buffers, std::vector<Step> 
       buffers_(std::move(buffers)),
       steps_(std::move(steps)),
       hazards_(std::move(hazards)),
-      scratch_bytes_(scratch_bytes) {}
+      scratch_bytes_(scratch_bytes) {
+  if (!engine.is_host) excursions_ = find_excursions(steps_, buffers_);
+}
 
 Plan::~Plan() { delete idle_bindings_.load(); }
 
 std::unique_ptr<Plan::Bindings> Plan::make_bindings() const {
   auto bindings = std::make_unique<Bindings>();
   bindings->addresses.resize(buffers_.size());
+  if (!engine_.is_host) return bindings;
   for (const Step& step : steps_) {
     auto& arguments = bindings->arguments.emplace_back();
     for (size_t i = 0; i < step.arguments.size(); ++i) {
@@ -64,29 +52,29 @@ void Plan::run(Handle& handle, const Pointer* pointers, int count) const {
     ZDNN_CHECK(pointer.address, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, pointer.name, " must not be NULL");
     bindings->addresses[i] = static_cast<char*>(pointer.address);
   }
-  run_staged(handle, *bindings);
+  engine_.is_host ? run_staged(handle, *bindings) : run_on_device(handle, *bindings);
   delete idle_bindings_.exchange(bindings.release());
 }
 
 void Plan::run_staged(Handle& handle, Bindings& bindings) const {
   const CudaDriver* driver = find_cuda_driver();
-  if (!driver) return run_steps(handle, bindings);
-  bindings.transfers.clear();
-  for (size_t i = 0; i < buffers_.size(); ++i) {
-    const Buffer& buffer = buffers_[i];
-    if (!is_callers_data(buffer)) continue;
-    bindings.transfers.push_back({bindings.addresses[i], buffer.bytes, buffer.download, buffer.written});
-  }
-  handle.staging.run(*driver, handle.cuda_stream, bindings.transfers, [&] {
-    const Transfer* transfer = bindings.transfers.data();
-    for (size_t i = 0; i < buffers_.size(); ++i) {
-      if (is_callers_data(buffers_[i])) bindings.addresses[i] = transfer++->pointer;
-    }
+  const LevelZero* level_zero = LevelZero::find();
+  if (!driver && !level_zero) return run_steps(handle, bindings);
+  bindings.list_transfers(buffers_, [](const char*) { return true; });
+  const auto compute = [&] {
+    bindings.follow_transfers();
     run_steps(handle, bindings);
-  });
+  };
+  const auto past_cuda = [&] {
+    driver ? handle.staging.run(*driver, handle.cuda_stream, bindings.transfers, compute) : compute();
+  };
+  if (!level_zero) return past_cuda();
+  handle.usm_staging.run(*level_zero, handle.callers_list(), handle.cuda_stream, bindings.transfers,
+                         past_cuda);
 }
 
-void Plan::place_scratch(Handle& handle, std::vector<char*>& addresses) const {
+void Plan::place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_t)> reserve,
+                         Mirror::Copy copy) const {
   std::vector<std::pair<int, int64_t>>
       copies;  // Inputs that an output would overwrite, and their new places.
   int64_t bytes = scratch_bytes_;
@@ -97,11 +85,11 @@ void Plan::place_scratch(Handle& handle, std::vector<char*>& addresses) const {
     copies.emplace_back(input, bytes);
     bytes += round_up(buffers_[input].bytes, 64);
   }
-  char* const arena = handle.arena.reserve(bytes);
+  char* const arena = reserve(bytes);
   for (const auto& [input, offset] : copies) {
     ZDNN_TRACE("copied ", buffers_[input].bytes, " bytes of an input that overlaps an output");
-    addresses[input] =
-        static_cast<char*>(std::memcpy(arena + offset, addresses[input], buffers_[input].bytes));
+    copy(arena + offset, addresses[input], buffers_[input].bytes);
+    addresses[input] = arena + offset;
   }
   for (size_t i = 0; i < buffers_.size(); ++i) {
     if (buffers_[i].kind == Buffer::Kind::temporary) addresses[i] = arena + buffers_[i].arena_offset;
@@ -109,19 +97,19 @@ void Plan::place_scratch(Handle& handle, std::vector<char*>& addresses) const {
 }
 
 void Plan::run_steps(Handle& handle, Bindings& bindings) const {
-  place_scratch(handle, bindings.addresses);
-  const auto address = [&](const Operand& operand) {
-    return bindings.addresses[operand.buffer] + operand.offset;
-  };
+  place_scratch(
+      bindings.addresses, [&](int64_t bytes) { return handle.arena.reserve(bytes); },
+      [](void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); });
   for (size_t s = 0; s < steps_.size(); ++s) {
     const Step& step = steps_[s];
     ZDNN_TRACE("step ", step.name);
     if (step.kernel) {
-      bindings.pointers.clear();
-      for (const Operand& operand : step.operands) bindings.pointers.push_back(address(operand));
-      step.kernel({bindings.pointers.data()});
+      bindings.run_kernel(step, bindings.addresses);
       continue;
     }
+    const auto address = [&](const Operand& operand) {
+      return bindings.addresses[operand.buffer] + operand.offset;
+    };
     const std::vector<dnnl_exec_arg_t>& arguments = bindings.arguments[s];
     for (size_t i = 0; i < arguments.size(); ++i) {
       check_onednn(engine_.dnnl.memory_set_data_handle(arguments[i].memory, address(step.operands[i])),

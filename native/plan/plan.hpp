@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/object.hpp"
 #include "kernels/kernel.hpp"
 #include "runtime/engine.hpp"
@@ -20,6 +21,8 @@ struct Buffer {
   bool download = false;  // Its old contents are read, or lie in gaps between the elements written.
   bool written = false;
   int64_t arena_offset = 0;  // Of a temporary.
+
+  bool is_callers_data() const { return kind == Kind::external && bytes > 0; }
 };
 
 // The part of a buffer that a step uses.
@@ -31,14 +34,24 @@ struct Operand {
   bool dense;  // There are no gaps between begin and end.
 };
 
-// A host kernel, or else a oneDNN primitive.
+// A host kernel, a oneDNN primitive or, on a device, one of the queue's own commands.
 struct Step {
+  enum class Command {
+    none,
+    copy,  // Operand 0 to operand 1.
+    pass,  // The same from a by-value buffer, whose bytes are taken at once.
+    fill   // Operand 0 with the pattern.
+  };
+
   std::string name;
   std::vector<Operand> operands;
   HostKernel kernel;
   std::shared_ptr<dnnl_primitive> primitive;
   std::vector<int> arguments;                   // DNNL_ARG_* of each operand.
   std::vector<const_dnnl_memory_desc_t> descs;  // Owned by the primitive.
+  Command command = Command::none;
+  uint64_t pattern = 0;
+  int64_t pattern_bytes = 0;
 };
 
 // `input` is still needed when `output` is first written, so if the caller's two overlap, the input is
@@ -46,6 +59,18 @@ struct Step {
 struct Hazard {
   int input, output;
   bool safe_in_place;  // No copy is needed when they are the very same address.
+};
+
+// Consecutive host kernels in a device's plan, which are staged together.
+struct Excursion {
+  struct Span {
+    int buffer;
+    int64_t begin, end;
+    bool download, upload;
+  };
+
+  size_t first_step, end_step;
+  std::vector<Span> spans;  // One for each buffer in device memory that they use.
 };
 
 // One of a call's pointers, in the slot that the lowering expects.
@@ -65,7 +90,7 @@ class Plan {
        std::vector<Hazard> hazards, int64_t scratch_bytes);
   ~Plan();
 
-  // Stages what a CUDA driver owns, then runs the steps.
+  // Stages what the engine cannot reach, then runs the steps.
   void run(Handle& handle, const Pointer* pointers, int count) const;
 
   const Engine& engine() const { return engine_; }
@@ -74,16 +99,21 @@ class Plan {
 
  private:
   struct Bindings;
+  class DeviceRun;
 
   std::unique_ptr<Bindings> make_bindings() const;
   void run_staged(Handle& handle, Bindings& bindings) const;
-  void place_scratch(Handle& handle, std::vector<char*>& addresses) const;
   void run_steps(Handle& handle, Bindings& bindings) const;
+  void run_on_device(Handle& handle, Bindings& bindings) const;
+  // Gives the temporaries their addresses, and moves the inputs that an output would overwrite.
+  void place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_t bytes)> reserve,
+                     FunctionRef<void(void* to, const void* from, int64_t bytes)> copy) const;
 
   const Engine& engine_;
   std::vector<Buffer> buffers_;
   std::vector<Step> steps_;
   std::vector<Hazard> hazards_;
+  std::vector<Excursion> excursions_;
   int64_t scratch_bytes_;
   mutable std::atomic<Bindings*> idle_bindings_{nullptr};
 };

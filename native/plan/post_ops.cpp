@@ -10,12 +10,14 @@ namespace {
 
 using Kind = PostOp::Kind;
 
-std::optional<PostOp> with_constant(Op op, float value) {
+std::optional<PostOp> with_constant(Op op, float value, bool on_gpu) {
   switch (op) {
     case Op::add: return PostOp{Kind::eltwise, dnnl_eltwise_linear, 1, value};
     case Op::sub: return PostOp{Kind::eltwise, dnnl_eltwise_linear, 1, -value};
     case Op::mul: return PostOp{Kind::eltwise, dnnl_eltwise_linear, value, 0};
     case Op::max:
+      // A GPU's ReLU multiplies by its slope, which turns NaN and -inf into NaN.
+      if (on_gpu && !std::isnan(value)) return PostOp{Kind::eltwise, dnnl_eltwise_clip, value, INFINITY};
       if (value == 0) return PostOp{Kind::eltwise, dnnl_eltwise_relu};
       [[fallthrough]];
     default: return std::nullopt;
@@ -48,17 +50,17 @@ std::optional<PostOp> with_tensor(Op op, const Tensor& tensor, const Tensor& des
 
 }  // namespace
 
-std::optional<std::vector<PostOp>> as_post_ops(const Output& output) {
+std::optional<std::vector<PostOp>> as_post_ops(const Output& output, bool on_gpu) {
   constexpr size_t kLimit = 32;  // oneDNN's.
   std::vector<PostOp> post_ops;
   for (Expr rest = output.tail; rest->op != Op::result;) {
     if (rest->operands.size() != 2 || post_ops.size() == kLimit) return std::nullopt;
     const bool swapped = (rest->op == Op::add || rest->op == Op::mul) && rest->operands[1].uses_result();
     const Expr chain = rest->operands[swapped], other = rest->operands[!swapped];
-    const std::optional<PostOp> post_op = other->op == Op::constant ? with_constant(rest->op, other->value)
-                                          : other->op == Op::load
-                                              ? with_tensor(rest->op, other->tensor, output.tensor)
-                                              : std::nullopt;
+    const std::optional<PostOp> post_op =
+        other->op == Op::constant ? with_constant(rest->op, other->value, on_gpu)
+        : other->op == Op::load   ? with_tensor(rest->op, other->tensor, output.tensor)
+                                  : std::nullopt;
     // Some kernels apply a sum first, wherever it stands.
     if (!post_op || (post_op->kind == Kind::sum && chain->op != Op::result)) return std::nullopt;
     post_ops.push_back(*post_op);

@@ -18,6 +18,6 @@ struct PostOp {
 
 // In order of application; nothing if a part of the tail has no exact post-op. oneDNN's exp, tanh and their
 // relatives turn NaN into a number, so they are left to the elementwise kernel.
-std::optional<std::vector<PostOp>> as_post_ops(const Output& output);
+std::optional<std::vector<PostOp>> as_post_ops(const Output& output, bool on_gpu);
 
 }  // namespace zdnn

@@ -62,8 +62,11 @@ std::string name_of_kernel(const Onednn& dnnl, const PrimitiveDesc& descriptor) 
 // Builds one primitive's step, and the conversions before and after it.
 class PlanBuilder::PrimitiveStep {
  public:
-  PrimitiveStep(PlanBuilder& builder, Describe describe)
-      : builder_(builder), dnnl_(builder.engine_.dnnl), describe_(describe), descriptor_(described({})) {}
+  PrimitiveStep(PlanBuilder& builder, Describe describe, const std::vector<PostOp>& post_ops = {})
+      : builder_(builder),
+        dnnl_(builder.engine_.dnnl),
+        describe_(describe),
+        descriptor_(described(post_ops)) {}
 
   PrimitiveDesc& descriptor() { return descriptor_; }
 
@@ -74,6 +77,13 @@ class PlanBuilder::PrimitiveStep {
     if (destinations.size() == 1 && fuse(destinations[0])) destinations[0].output.tail = Expr::result();
     for (const Source& source : sources) bind(source.argument, reads(converted(source)));
     bind_destinations(name, destinations, 0);
+  }
+
+  void add_exact(const std::string& name, const std::vector<PostOp>& post_ops,
+                 const std::vector<Argument>& arguments) {
+    bind_post_ops(post_ops);
+    for (const Argument& argument : arguments) bind(argument.number, argument.use);
+    emit(name, true);
   }
 
  private:
@@ -117,19 +127,23 @@ class PlanBuilder::PrimitiveStep {
     if (destination.output.is_plain() || destination.argument != DNNL_ARG_DST) return false;
     const std::optional<Layout> layout = plain_layout(dnnl_, wanted(DNNL_ARG_DST));
     if (!layout || !layout->matches(destination.output.tensor.layout)) return false;
-    const auto post_ops = as_post_ops(destination.output);
+    const auto post_ops = as_post_ops(destination.output, builder_.engine_.is_gpu);
     if (!post_ops) return false;
     PrimitiveDesc fused = described(*post_ops);
     if (name_of_kernel(dnnl_, fused) != name_of_kernel(dnnl_, descriptor_)) return false;
 
     descriptor_ = std::move(fused);
-    post_op_count_ = post_ops->size();
+    bind_post_ops(*post_ops);
+    return true;
+  }
+
+  void bind_post_ops(const std::vector<PostOp>& post_ops) {
+    post_op_count_ = post_ops.size();
     for (int i = 0; i < post_op_count_; ++i) {
-      const PostOp& post_op = (*post_ops)[i];
+      const PostOp& post_op = post_ops[i];
       reads_destination_ |= post_op.kind == PostOp::Kind::sum;
       if (post_op.operand) bind(DNNL_ARG_ATTR_MULTIPLE_POST_OP(i) | DNNL_ARG_SRC_1, reads(post_op.operand));
     }
-    return true;
   }
 
   Tensor opaque_temporary(Desc desc) const {
@@ -179,17 +193,17 @@ class PlanBuilder::PrimitiveStep {
 
   void bind(int argument, const Use& use) {
     step_.arguments.push_back(argument);
-    uses_.push_back(use);
+    uses_.push_back({builder_.on_device(use.tensor), use.read, use.written});
   }
 
-  void emit(const std::string& name) {
+  void emit(const std::string& name, bool elementwise = false) {
     const Desc scratchpad = wanted(DNNL_ARG_SCRATCHPAD);
     if (dnnl_.memory_desc_get_size(scratchpad) > 0)
       bind(DNNL_ARG_SCRATCHPAD, writes(opaque_temporary(scratchpad)));
 
     dnnl_primitive_t primitive;
     check_onednn(dnnl_.primitive_create(&primitive, descriptor_.get()), "create a primitive");
-    step_.primitive.reset(primitive, dnnl_.primitive_destroy);
+    step_.primitive = builder_.engine_.adopt(primitive);
     const_dnnl_primitive_desc_t kept;
     check_onednn(dnnl_.primitive_get_primitive_desc(primitive, &kept), "query a primitive");
     for (int argument : step_.arguments) {
@@ -197,7 +211,7 @@ class PlanBuilder::PrimitiveStep {
     }
     step_.name = cat({name, " oneDNN ", name_of_kernel(dnnl_, descriptor_)});
     if (post_op_count_ > 0) step_.name += cat({" with ", post_op_count_, " post-ops"});
-    builder_.add_step(std::move(step_), uses_, false);
+    builder_.add_step(std::move(step_), uses_, elementwise);
   }
 
   PlanBuilder& builder_;
@@ -230,8 +244,27 @@ std::string PlanBuilder::kernel_name(Describe describe) {
   return name_of_kernel(engine_.dnnl, PrimitiveStep(*this, describe).descriptor());
 }
 
+dnnl_status_t PlanBuilder::keeping_nan(dnnl_status_t status, dnnl_primitive_desc_t* descriptor) const {
+  if (status != dnnl_success || engine_.is_gpu) return status;
+  PrimitiveDesc owned(*descriptor, engine_.dnnl.primitive_desc_destroy);
+  while (name_of_kernel(engine_.dnnl, owned).find("ref") == std::string::npos) {
+    if (engine_.dnnl.primitive_desc_next_impl(owned.get()) != dnnl_success) return dnnl_unimplemented;
+  }
+  owned.release();
+  return dnnl_success;
+}
+
 const_dnnl_primitive_desc_t PlanBuilder::hint(Describe describe) {
   return hints_.emplace_back(std::move(PrimitiveStep(*this, describe).descriptor())).get();
+}
+
+bool PlanBuilder::exact_primitive(const std::string& name, Describe describe,
+                                  const std::vector<PostOp>& post_ops,
+                                  const std::vector<Argument>& arguments) {
+  PrimitiveStep step(*this, describe, post_ops);
+  if (!step.descriptor()) return false;
+  step.add_exact(name, post_ops, arguments);
+  return true;
 }
 
 void PlanBuilder::primitive(const std::string& name, Describe describe, const std::vector<Source>& sources,

@@ -1,12 +1,11 @@
 #include "runtime/cuda_driver.hpp"
 
 #include <dlfcn.h>
-#include <link.h>
 
-#include <atomic>
 #include <memory>
 
 #include "base/status.hpp"
+#include "runtime/late_library.hpp"
 
 namespace zdnn {
 namespace {
@@ -24,18 +23,6 @@ enum CudaResult {
   kNotSupported = 801
 };
 
-// Grows whenever the process loads a library.
-unsigned long long libraries_loaded() {
-  unsigned long long count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info* info, size_t, void* result) {
-        *static_cast<unsigned long long*>(result) = info->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
-}
-
 std::unique_ptr<CudaDriver> bind_loaded_driver() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   if (!library) library = dlopen("libcuda.so", RTLD_LAZY | RTLD_NOLOAD);
@@ -51,7 +38,6 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
   // The driver of `zdnn run --host-cuda` has only host memory, and synchronous streams.
   const bool must_stage =
       !dlsym(library, "zdnnHostCuda") && bind(driver->pointer_get_attribute, "cuPointerGetAttribute");
-  dlerror();  // The program must not find our failed look-up there.
   if (!must_stage) return nullptr;
   require(driver->mem_host_alloc, "cuMemHostAlloc");
   require(driver->mem_free_host, "cuMemFreeHost");
@@ -60,6 +46,7 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
   require(driver->stream_synchronize, "cuStreamSynchronize");
   require(driver->stream_is_capturing, "cuStreamIsCapturing");
   bind(driver->ctx_get_current, "cuCtxGetCurrent");
+  bind(driver->ctx_get_device, "cuCtxGetDevice");
   bind(driver->ctx_set_current, "cuCtxSetCurrent");
   bind(driver->device_primary_ctx_retain, "cuDevicePrimaryCtxRetain");
   return driver;
@@ -67,19 +54,23 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
 
 }  // namespace
 
-CudaDriver::Memory CudaDriver::memory_of(const void* pointer) const {
-  unsigned type = 0;
-  const Result result = pointer_get_attribute(&type, kMemoryType, reinterpret_cast<Address>(pointer));
+bool CudaDriver::has_no_answer(Result result) {
   switch (result) {
-    case kInvalidValue:
     case kNotInitialized:
     case kDeinitialized:
     case kStubLibrary:
     case kNoDevice:
     case kInvalidContext:
-    case kNotSupported: return Memory::unknown;
-    default: check_cuda(result, "cuPointerGetAttribute");
+    case kNotSupported: return true;
+    default: return false;
   }
+}
+
+CudaDriver::Memory CudaDriver::memory_of(const void* pointer) const {
+  unsigned type = 0;
+  const Result result = pointer_get_attribute(&type, kMemoryType, reinterpret_cast<Address>(pointer));
+  if (result == kInvalidValue || has_no_answer(result)) return Memory::unknown;
+  check_cuda(result, "cuPointerGetAttribute");
   return type == 0 ? Memory::unknown : type == kHostMemory ? Memory::pinned : Memory::device;
 }
 
@@ -97,17 +88,8 @@ void CudaDriver::ensure_context(const void* pointer) const {
 }
 
 const CudaDriver* find_cuda_driver() {
-  static std::atomic<const CudaDriver*> found{nullptr};
-  static std::atomic<unsigned long long> searched_at{0};
-  if (const CudaDriver* driver = found.load()) return driver;
-  const unsigned long long now = libraries_loaded();
-  if (now != searched_at.load()) {
-    std::unique_ptr<CudaDriver> driver = bind_loaded_driver();
-    const CudaDriver* none = nullptr;
-    if (driver && found.compare_exchange_strong(none, driver.get())) driver.release();
-    searched_at = now;
-  }
-  return found.load();
+  static LateLibrary<const CudaDriver> driver;
+  return driver.find([] { return bind_loaded_driver().release(); });
 }
 
 void check_cuda(CudaDriver::Result result, const char* call) {

@@ -20,8 +20,12 @@ struct CudaDriver {
   Result (*stream_is_capturing)(void* stream, int* status);
   // These may be NULL.
   Result (*ctx_get_current)(void** context);
+  Result (*ctx_get_device)(int* ordinal);
   Result (*ctx_set_current)(void* context);
   Result (*device_primary_ctx_retain)(void** context, int device);
+
+  // Whether `result` only says that the driver is not in use, or lacks the call.
+  static bool has_no_answer(Result result);
 
   enum class Memory { unknown, pinned, device };
   Memory memory_of(const void* pointer) const;

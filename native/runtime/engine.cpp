@@ -4,6 +4,10 @@
 
 #include "base/cpu.hpp"
 #include "base/log.hpp"
+#include "runtime/binding.hpp"
+#include "runtime/device.hpp"
+#include "runtime/device_choice.hpp"
+#include "runtime/primitive_set.hpp"
 
 namespace zdnn {
 namespace {
@@ -16,12 +20,6 @@ std::string cpu_library_path() {
 #else
   return library_folder() + "onednn/libdnnl.so.3";
 #endif
-}
-
-bool has_vnni(const Onednn& dnnl) {
-  const unsigned isa = dnnl.get_effective_cpu_isa();
-  const auto includes = [isa](unsigned wanted) { return (isa & wanted) == wanted; };
-  return includes(dnnl_cpu_isa_avx512_core_vnni) || isa == dnnl_cpu_isa_avx2_vnni;
 }
 
 const Engine& make_cpu_engine() {
@@ -39,9 +37,27 @@ const Engine& make_cpu_engine() {
 
 }  // namespace
 
-const Engine& default_engine() {
+bool has_vnni(const Onednn& dnnl) {
+  const unsigned isa = dnnl.get_effective_cpu_isa();
+  const auto includes = [isa](unsigned wanted) { return (isa & wanted) == wanted; };
+  return includes(dnnl_cpu_isa_avx512_core_vnni) || isa == dnnl_cpu_isa_avx2_vnni;
+}
+
+std::shared_ptr<dnnl_primitive> Engine::adopt(dnnl_primitive_t primitive) const {
+  if (primitives) return primitives->adopt(dnnl, primitive);
+  return {primitive, dnnl.primitive_destroy};
+}
+
+const Engine& cpu_engine() {
   static const Engine& cpu = make_cpu_engine();
   return cpu;
+}
+
+const Engine& default_engine() {
+  const std::optional<DeviceChoice> choice = choose_device();
+  if (!choice) return cpu_engine();
+  const Engine* bound = latest_bound_engine();
+  return bound ? *bound : Device::own(choice->kind, choice->index)->engine();
 }
 
 }  // namespace zdnn

@@ -10,29 +10,6 @@
 namespace zdnn {
 namespace {
 
-struct Staged {
-  Transfer* transfer;
-  CudaDriver::Address device;
-  int64_t offset;  // In the pinned buffer.
-};
-
-// Lays the buffers out in pinned memory, and returns the bytes that they need.
-int64_t place(std::vector<Staged>& buffers) {
-  std::sort(buffers.begin(), buffers.end(),
-            [](const Staged& a, const Staged& b) { return a.device < b.device; });
-  constexpr int64_t kAlignment = 256;
-  CudaDriver::Address device_end = 0;
-  int64_t size = 0;
-  for (Staged& buffer : buffers) {
-    const bool overlaps = buffer.device < device_end;
-    buffer.offset =
-        overlaps ? size - static_cast<int64_t>(device_end - buffer.device) : round_up(size, kAlignment);
-    size = std::max(size, buffer.offset + buffer.transfer->bytes);
-    device_end = std::max(device_end, buffer.device + buffer.transfer->bytes);
-  }
-  return size;
-}
-
 void refuse_capture(const CudaDriver& driver, void* stream, bool must_answer) {
   int status = 0;
   const CudaDriver::Result result = driver.stream_is_capturing(stream, &status);
@@ -46,41 +23,78 @@ void refuse_capture(const CudaDriver& driver, void* stream, bool must_answer) {
 
 }  // namespace
 
+int64_t Mirror::place() {
+  std::sort(entries_.begin(), entries_.end(), [](const Entry& a, const Entry& b) { return a.home < b.home; });
+  constexpr int64_t kAlignment = 256;
+  char* home_end = nullptr;
+  int64_t size = 0;
+  for (Entry& entry : entries_) {
+    entry.offset = entry.home < home_end ? size - (home_end - entry.home) : round_up(size, kAlignment);
+    size = std::max(size, entry.offset + entry.transfer->bytes);
+    home_end = std::max(home_end, entry.home + entry.transfer->bytes);
+  }
+  return size;
+}
+
+int64_t Mirror::fetch(char* block, Copy copy) {
+  int64_t copied = 0;
+  for (const auto& [transfer, home, offset] : entries_) {
+    transfer->pointer = block + offset;
+    if (!transfer->download) continue;
+    copy(transfer->pointer, home, transfer->bytes);
+    copied += transfer->bytes;
+  }
+  return copied;
+}
+
+int64_t Mirror::send_back(Copy copy) const {
+  int64_t copied = 0;
+  for (const Entry& entry : entries_) {
+    if (!entry.transfer->upload) continue;
+    copy(entry.home, entry.transfer->pointer, entry.transfer->bytes);
+    copied += entry.transfer->bytes;
+  }
+  return copied;
+}
+
+void wait_for_cuda_stream(void* stream) {
+  const CudaDriver* driver = find_cuda_driver();
+  if (!driver) return;
+  refuse_capture(*driver, stream, false);
+  // ZLUDA 2 refuses the call, and needs none: all its work is synchronous.
+  const CudaDriver::Result result = driver->stream_synchronize(stream);
+  if (!CudaDriver::has_no_answer(result)) check_cuda(result, "cuStreamSynchronize");
+}
+
 CudaStaging::~CudaStaging() { release(); }
 
 void CudaStaging::run(const CudaDriver& driver, void* stream, std::vector<Transfer>& transfers,
                       FunctionRef<void()> compute) {
-  std::vector<Staged> staged;
+  Mirror mirror;
   const void* known = nullptr;
   for (Transfer& transfer : transfers) {
     const CudaDriver::Memory memory = driver.memory_of(transfer.pointer);
     if (memory != CudaDriver::Memory::unknown) known = transfer.pointer;
-    if (memory == CudaDriver::Memory::device) {
-      staged.push_back({&transfer, reinterpret_cast<CudaDriver::Address>(transfer.pointer), 0});
-    }
+    if (memory == CudaDriver::Memory::device) mirror.add(transfer);
   }
   if (known) driver.ensure_context(known);
   refuse_capture(driver, stream, known);
   if (!known) return compute();
 
-  char* const pinned = reserve(driver, place(staged));
+  char* const pinned = reserve(driver, mirror.place());
   int64_t downloaded = 0, uploaded = 0;
   try {
-    for (const auto& [transfer, device, offset] : staged) {
-      transfer->pointer = pinned + offset;
-      if (!transfer->download) continue;
-      check_cuda(driver.memcpy_to_host_async(transfer->pointer, device, transfer->bytes, stream),
+    downloaded = mirror.fetch(pinned, [&](void* to, const void* from, int64_t bytes) {
+      check_cuda(driver.memcpy_to_host_async(to, reinterpret_cast<CudaDriver::Address>(from), bytes, stream),
                  "cuMemcpyDtoHAsync");
-      downloaded += transfer->bytes;
-    }
+    });
     check_cuda(driver.stream_synchronize(stream), "cuStreamSynchronize");
     compute();
-    for (const auto& [transfer, device, offset] : staged) {
-      if (!transfer->upload) continue;
-      check_cuda(driver.memcpy_to_device_async(device, transfer->pointer, transfer->bytes, stream),
-                 "cuMemcpyHtoDAsync");
-      uploaded += transfer->bytes;
-    }
+    uploaded = mirror.send_back([&](void* to, const void* from, int64_t bytes) {
+      check_cuda(
+          driver.memcpy_to_device_async(reinterpret_cast<CudaDriver::Address>(to), from, bytes, stream),
+          "cuMemcpyHtoDAsync");
+    });
     // The next call may come on another stream, and reuses the pinned buffer.
     if (uploaded) check_cuda(driver.stream_synchronize(stream), "cuStreamSynchronize");
   } catch (...) {

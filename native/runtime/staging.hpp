@@ -1,4 +1,4 @@
-// Brings memory that a CUDA driver owns to the host and back, around a whole plan.
+// Staging: computing on copies of buffers that lie where the computation cannot reach them.
 #pragma once
 
 #include <vector>
@@ -16,6 +16,33 @@ struct Transfer {
   bool upload;
 };
 
+// Stand-ins for buffers, in one block of another memory. Buffers that overlap do so in the same way there.
+class Mirror {
+ public:
+  using Copy = FunctionRef<void(void* to, const void* from, int64_t bytes)>;
+
+  void add(Transfer& transfer) { entries_.push_back({&transfer, transfer.pointer, 0}); }
+  bool empty() const { return entries_.empty(); }
+  // Lays the buffers out, and returns the size of the block that they need.
+  int64_t place();
+  // Points each transfer into `block` and copies what it needs there. Both return the bytes copied.
+  int64_t fetch(char* block, Copy copy);
+  int64_t send_back(Copy copy) const;
+
+ private:
+  struct Entry {
+    Transfer* transfer;
+    char* home;
+    int64_t offset;
+  };
+
+  std::vector<Entry> entries_;
+};
+
+// Orders work on a queue of our own after the program's, if the process has a CUDA driver.
+void wait_for_cuda_stream(void* stream);
+
+// Brings memory that a CUDA driver owns to the host and back, around a whole plan.
 class CudaStaging {
  public:
   CudaStaging() = default;

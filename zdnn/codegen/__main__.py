@@ -26,7 +26,7 @@ def generate(native: Path, onednn_include: Path) -> dict[str, str]:
     extension_names = sorted(set(re.findall(r"\b(zdnn[A-Z]\w*)\(", "".join(extensions.values()))))
     files = {
         **_under("include", {**headers.public_headers(new), **extensions}),
-        **_under("include/cudnn8", headers.public_headers(old)),
+        **_under("include/cudnn8", {**headers.public_headers(old), **extensions}),
         **_under("generated/core", core.core_files(new, old)),
         "generated/core/backend_tables.cpp": attributes.tables_source(new),
         "generated/core/onednn_functions.inc": core.onednn_functions(onednn_include),

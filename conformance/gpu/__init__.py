@@ -1,0 +1,1 @@
+"""Tests of the Intel GPU engine, which run on the rigs."""

@@ -1,0 +1,108 @@
+"""Three ways to run the Intel GPU engine without an Intel GPU. docs/intel-gpu.md says what each proves.
+
+Each function sets its rig up, if that is still to do, under ${XDG_CACHE_HOME:-~/.cache}/zdnn.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from zdnn.level_zero.install import install
+
+from .debian import unpack_driver
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zdnn")
+ENGINE = CACHE / "gpu"
+_RIGS = CACHE / "rigs"
+
+# Slices x sub-slices x execution units of each product that Intel's driver can pose as.
+TARGETS = {
+    "bmg": "5x4x8",
+    "acm-g10": "8x4x16",
+    "mtl-h": "2x4x16",
+    "pvc": "8x8x8",
+    "lnl": "2x4x8",
+    "ptl-h": "2x4x8",
+}
+
+
+@dataclass(frozen=True)
+class Rig:
+    settings: dict[str, str]
+    loader: tuple[str, ...] = ()
+
+    def command(self, arguments: Sequence[str]) -> list[str]:
+        """The first argument must be the path of a binary, not of a script."""
+        return [*self.loader, *arguments]
+
+    def environment(self, **changes: str) -> dict[str, str]:
+        return {**os.environ, **self.settings, **changes}
+
+
+def rig_a(target: str) -> Rig:
+    """Intel's Level Zero driver and compiler with no GPU. Kernels compile and launch; nothing executes."""
+    root = _RIGS / "debian-sid"
+    unpack_driver(root)
+    libraries = root / "usr/lib/x86_64-linux-gnu"
+    driver = ["-Wl,--no-as-needed", str(libraries / "libze_intel_gpu.so.1")]
+    settings = {
+        "ZDNN_DEVICE": "gpu",
+        "NEOReadDebugKeys": "1",
+        # 5 discards the commands. Never change it: other values write files or connect to a simulator.
+        "SetCommandStreamReceiver": "5",
+        "UseAubStream": "0",
+        "UseExternalAllocatorForSshAndDsh": "0",
+        "ProductFamilyOverride": target,
+        "HardwareInfoOverride": TARGETS[target],
+        "NEO_CACHE_DIR": str(_folder("kernels")),
+        "ZE_ENABLE_ALT_DRIVERS": str(_compile("spy_driver.c", root / "usr/include", driver)),
+        # Otherwise the loader takes its tables from the handles, past the spy.
+        "ZE_ENABLE_LOADER_DRIVER_DDI_PATH": "0",
+        "OCL_ICD_FILENAMES": str(libraries / "intel-opencl/libigdrcl.so"),
+    }
+    loader = (str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries))
+    return Rig(_engine() | settings, loader)
+
+
+def rig_b() -> Rig:
+    """The SYCL CPU device: oneDNN's CPU kernels, on USM and an asynchronous queue."""
+    return Rig(_engine() | {"ZDNN_DEVICE": "sycl-cpu"})
+
+
+def rig_c() -> Rig:
+    """oneDNN's GPU engine and its OpenCL C kernels, on the CPU."""
+    engine = _engine()
+    settings = {
+        "ZDNN_DEVICE": "gpu",
+        "ONEAPI_DEVICE_SELECTOR": "opencl:*",
+        "OCL_ICD_FILENAMES": str(ENGINE / "runtime/lib/libintelocl.so"),
+        "OPENCL_LAYERS": str(_compile("cpu_as_gpu.c", ENGINE / "runtime/include")),
+    }
+    return Rig(engine | settings)
+
+
+def _engine() -> dict[str, str]:
+    install(ENGINE)
+    # An empty list of vendors hides the machine's own OpenCL drivers.
+    return {"ZDNN_GPU_DIR": str(ENGINE), "OCL_ICD_VENDORS": str(_folder("no-vendors"))}
+
+
+def _folder(name: str) -> Path:
+    (_RIGS / name).mkdir(parents=True, exist_ok=True)
+    return _RIGS / name
+
+
+def _compile(name: str, headers: Path, link: Sequence[str] = ()) -> Path:
+    source = Path(__file__).with_name(name)
+    library = _folder("lib") / f"{source.stem}-{hashlib.sha256(source.read_bytes()).hexdigest()[:12]}.so"
+    if not library.exists():
+        unfinished = library.with_suffix(f".{os.getpid()}")
+        flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-isystem", str(headers)]
+        subprocess.run(["cc", *flags, source, "-o", unfinished, *link], check=True)
+        unfinished.replace(library)
+    return library

@@ -1,0 +1,44 @@
+// The functions of zdnn.h.
+#include "abi/guard.hpp"
+#include "abi/zdnn.h"
+#include "base/status.hpp"
+#include "runtime/handle.hpp"
+
+namespace zdnn::abi {
+namespace {
+
+std::shared_ptr<const Binding> binding_of(int64_t type, void* queue) {
+  ZDNN_REQUIRE(type == ZDNN_QUEUE_LEVEL_ZERO || type == ZDNN_QUEUE_SYCL, "type is ", type,
+               ", which is not a zdnnQueueType_t");
+  if (!queue) return nullptr;
+  return type == ZDNN_QUEUE_SYCL ? sycl_binding(queue) : list_binding(queue);
+}
+
+cudnnStatus_t bind(const char* name, void (*body)(Value*), const Parameter& target, void* bound,
+                   zdnnQueueType_t type, void* queue) {
+  const Parameter parameters[] = {
+      target, {"type", Kind::integer, false, {}, nullptr}, {"queue", Kind::pointer, false, {}, nullptr}};
+  Value values[3];
+  values[0].pointer = bound;
+  values[1].integer = static_cast<int>(type);
+  values[2].pointer = queue;
+  return call({name, body, parameters, 3}, values);
+}
+
+}  // namespace
+
+ZDNN_EXPORT cudnnStatus_t zdnnBindStream(cudaStream_t stream, zdnnQueueType_t type, void* queue) {
+  const auto body = [](Value* values) {
+    bind_stream(values[0].pointer, binding_of(values[1].integer, values[2].pointer));
+  };
+  return bind(__func__, body, {"stream", Kind::pointer, false, {}, nullptr}, stream, type, queue);
+}
+
+ZDNN_EXPORT cudnnStatus_t zdnnBindHandle(cudnnHandle_t handle, zdnnQueueType_t type, void* queue) {
+  const auto body = [](Value* values) {
+    static_cast<Handle*>(values[0].pointer)->binding = binding_of(values[1].integer, values[2].pointer);
+  };
+  return bind(__func__, body, {"handle", Kind::object, true, kKindOf<Handle>, nullptr}, handle, type, queue);
+}
+
+}  // namespace zdnn::abi

@@ -1,0 +1,35 @@
+// A SYCL device in one context, with its engine: an Intel GPU, or the SYCL CPU device.
+#pragma once
+
+#include <memory>
+
+#include "runtime/engine.hpp"
+#include "runtime/sycl_module.hpp"
+
+namespace zdnn {
+
+class Device {
+ public:
+  // In a context of our own, which lasts as long as the process.
+  static std::shared_ptr<Device> own(ZdnnSyclKind kind, int index);
+  // In the caller's context. Everything that zdnn made there goes with the last reference, after which the
+  // caller may destroy the context.
+  static std::shared_ptr<Device> of_list(void* ze_list);
+  static std::shared_ptr<Device> of_queue(const ZdnnSyclQueue* queue);
+  // chipStar's context lasts as long as the process, so this device is kept, and its plans with it.
+  static std::shared_ptr<Device> of_lent_list(void* ze_list);
+
+  using Raw = std::unique_ptr<ZdnnSyclDevice, void (*)(ZdnnSyclDevice*)>;
+  explicit Device(Raw raw);
+  ~Device();
+
+  const Engine& engine() const { return engine_; }
+  const ZdnnSyclDevice* raw() const { return raw_.get(); }
+  ZdnnSyclMemory memory_of(const void* address) const;
+
+ private:
+  Raw raw_;
+  const Engine& engine_;
+};
+
+}  // namespace zdnn
