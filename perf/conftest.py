@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pkgutil
 from collections.abc import Iterator
 from typing import Any
 
@@ -30,4 +31,5 @@ def handle(cudnn: zdnn.Library) -> Iterator[Any]:
 @pytest.fixture
 def race(benchmark: Any, request: pytest.FixtureRequest) -> Race:
     torch.manual_seed(0)
-    return Race(benchmark, request.config.getoption("--seconds"), request.config.getoption("benchmark_timer"))
+    clock = pkgutil.resolve_name(str(request.config.getoption("benchmark_timer")))
+    return Race(benchmark, request.config.getoption("--seconds"), clock)
