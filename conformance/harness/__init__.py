@@ -17,7 +17,7 @@ from .datatypes import (
     DataType,
 )
 from .gradients import assert_gradient
-from .layouts import Layout, Strided, nchw, nhwc, pitched
+from .layouts import Layout, Strided, mirrored, nchw, nhwc, pitched
 from .session import Session
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "Tolerance",
     "assert_close",
     "assert_gradient",
+    "mirrored",
     "nchw",
     "nhwc",
     "pitched",

@@ -35,6 +35,11 @@ def pitched(dims: Sequence[int]) -> tuple[int, ...]:
     return strides_in_order(dims, range(len(dims)), [1] * len(dims))
 
 
+def mirrored(dims: Sequence[int]) -> tuple[int, ...]:
+    """Row-major, with every odd axis running backwards."""
+    return tuple(-stride if axis % 2 else stride for axis, stride in enumerate(nchw(dims)))
+
+
 @dataclass(frozen=True)
 class Strided:
     """Any axis order, with gaps. It fits every rank up to the length of `priority`."""

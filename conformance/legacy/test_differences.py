@@ -50,3 +50,7 @@ def test_filters_must_fill_their_groups(cudnn):
     descriptors = shape_descriptors(cudnn, shape((1, 4, 5, 5), (3, 2, 3, 3)))
     with cudnn.refused(naming="filterDesc"):
         cudnn.query("cudnnGetConvolution2dForwardOutputDim", *descriptors)
+
+
+def test_convolution_reads_overlapping_strides(cudnn):
+    Call(cudnn, "Forward", PLAIN, layouts=((7, 3, 2, 1), nchw, nchw)).run_and_check()

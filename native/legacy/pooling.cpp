@@ -109,7 +109,7 @@ void GetPooling2dDescriptor(const PoolingDescriptor& poolingDesc, cudnnPoolingMo
 void GetPoolingNdDescriptor(const PoolingDescriptor& poolingDesc, int nbDimsRequested,
                             cudnnPoolingMode_t* mode, cudnnNanPropagation_t* maxpoolingNanOpt, int* nbDims,
                             int* windowDimA, int* paddingA, int* strideA) {
-  require_count(nbDimsRequested, "nbDimsRequested", 0, CUDNN_DIM_MAX);
+  require_count(std::max(nbDimsRequested, 0), "nbDimsRequested", 0, CUDNN_DIM_MAX - 2);
   const Pooling& pooling = poolingDesc.pooling;
   if (mode) *mode = poolingDesc.mode;
   if (maxpoolingNanOpt) *maxpoolingNanOpt = poolingDesc.nan_option;

@@ -14,7 +14,6 @@ const Layout& checked_layout(const DescribedTensor& tensor, const char* name) {
   ZDNN_REQUIRE(tensor.layout.rank() > 0, name, " has not been set");
   ZDNN_SUPPORTED(lanes_of(tensor.data_type) == 1, name, " has the vector type ", name_of(tensor.data_type),
                  ", which this function does not take");
-  ZDNN_SUPPORTED(tensor.layout.begin_byte() == 0, name, " has a negative stride: ", tensor.layout.strides);
   return tensor.layout;
 }
 

@@ -13,8 +13,11 @@ namespace zdnn {
 Tensor PlanBuilder::buffer_for(Buffer::Kind kind, int slot, const Layout& layout) {
   const auto same = [&](const Buffer& buffer) { return buffer.kind == kind && buffer.slot == slot; };
   const int number = std::find_if(buffers_.begin(), buffers_.end(), same) - buffers_.begin();
-  if (number == static_cast<int>(buffers_.size())) buffers_.push_back({kind, slot});
-  return {number, 0, layout};
+  if (number == static_cast<int>(buffers_.size())) {
+    buffers_.push_back({kind, slot});
+    if (kind == Buffer::Kind::external) buffers_.back().lead = -layout.begin_byte();
+  }
+  return {number, buffers_[number].lead, layout};
 }
 
 Tensor PlanBuilder::external(int slot, const Layout& layout) {

@@ -50,7 +50,7 @@ void Plan::run(Handle& handle, const Pointer* pointers, int count) const {
     ZDNN_ASSERT(buffer.slot < count);
     const Pointer& pointer = pointers[buffer.slot];
     ZDNN_CHECK(pointer.address, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, pointer.name, " must not be NULL");
-    bindings->addresses[i] = static_cast<char*>(pointer.address);
+    bindings->addresses[i] = static_cast<char*>(pointer.address) - buffer.lead;
   }
   engine_.is_host ? run_staged(handle, *bindings) : run_on_device(handle, *bindings);
   delete idle_bindings_.exchange(bindings.release());

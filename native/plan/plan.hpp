@@ -17,10 +17,11 @@ struct Buffer {
 
   Kind kind;
   int slot = -1;          // Which of the call's pointers; none for a temporary.
-  int64_t bytes = 0;      // From that pointer on; 0 if no step uses the buffer.
+  int64_t bytes = 0;      // From the start on; 0 if no step uses the buffer.
   bool download = false;  // Its old contents are read, or lie in gaps between the elements written.
   bool written = false;
   int64_t arena_offset = 0;  // Of a temporary.
+  int64_t lead = 0;          // How far the start lies before that pointer, as negative strides have it.
 
   bool is_callers_data() const { return kind == Kind::external && bytes > 0; }
 };
