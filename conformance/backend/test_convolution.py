@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..harness import FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
+from ..harness import FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, strategies
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN, shape, shapes
 from ..reference.blending import blend
@@ -103,7 +103,9 @@ def test_group_axis(cudnn, direction):
     )
 
 
-def fused_graph(cudnn, dtype, layout, activation="RELU_FWD", z_scale=0.5, z_is_y=False, z_values=None):
+def fused_graph(
+    cudnn, dtype, layout, activation="RELU_FWD", z_scale=0.5, z_is_y=False, z_values=None, **parameters
+):
     """PyTorch's graph: convolution, add z, add bias, activation."""
     x, w = (cudnn.input(cudnn.random.integers(dims, -2, 2), dtype, layout) for dims in (ALIGNED.x, ALIGNED.w))
     side_type = dtype if dtype.is_float else FLOAT
@@ -116,7 +118,7 @@ def fused_graph(cudnn, dtype, layout, activation="RELU_FWD", z_scale=0.5, z_is_y
     z_port = graph.declare(z.dims, z.dtype, z.strides)
     graph.pointers[z_port.uid] = z.address
     result = graph.pointwise("ADD", result, z_port, alphas=(1, z_scale), compute=dtype.compute)
-    graph.pointwise(activation, graph.pointwise("ADD", result, bias), out=y)
+    graph.pointwise(activation, graph.pointwise("ADD", result, bias), out=y, **parameters)
     total = blend(1, ALIGNED.conv.forward(x.values, w.values), z_scale, z.values) + bias.values
     return graph, y, pointwise(activation, total)
 
@@ -130,9 +132,7 @@ def test_add_bias_relu(cudnn, z_is_y, dtype, layout):
     cudnn.check(y, expected, exact=True)
 
 
-@pytest.mark.parametrize(
-    "activation", ["IDENTITY", "SIGMOID_FWD", "TANH_FWD", "ELU_FWD", "GELU_FWD", "SWISH_FWD"]
-)
+@pytest.mark.parametrize("activation", ["IDENTITY", "SIGMOID_FWD", "ELU_FWD", "GELU_FWD", "SWISH_FWD"])
 def test_other_activations(cudnn, activation):
     graph, y, expected = fused_graph(cudnn, HALF, nhwc, activation)
     graph.run()
@@ -146,10 +146,20 @@ def test_z_is_not_read_when_its_factor_is_zero(cudnn, layout):
     cudnn.check(y, expected, exact=True)
 
 
-@pytest.mark.parametrize("layout", [nhwc, pitched])
+@both_layouts
 def test_operations_may_come_in_any_order(cudnn, layout):
     graph, y, expected = fused_graph(cudnn, FLOAT, layout)
     graph.operations.reverse()
+    graph.run()
+    cudnn.check(y, expected, exact=True)
+
+
+@both_layouts
+@pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=str)
+@pytest.mark.parametrize("propagation", ["PROPAGATE_NAN", "NOT_PROPAGATE_NAN"])
+def test_nan_through_a_fused_relu(cudnn, propagation, dtype, layout):
+    z = np.resize([np.nan, 1, -np.inf], ALIGNED.y)
+    graph, y, expected = fused_graph(cudnn, dtype, layout, z_values=z, nan_propagation=f"CUDNN_{propagation}")
     graph.run()
     cudnn.check(y, expected, exact=True)
 

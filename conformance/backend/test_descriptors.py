@@ -115,6 +115,7 @@ def test_counts(cudnn):
     cudnn.check_value(list(array), TENSOR["strides"])
 
 
+@pytest.mark.unrecorded  # NVIDIA's library gives the tensor back with a group axis.
 def test_operation_gives_back_its_descriptors(cudnn):
     graph, y, _ = simple_graph(cudnn)
     graph.port(y).descriptor.destroy()
@@ -132,6 +133,7 @@ def test_initialize_starts_afresh_and_spares_those_that_refer(cudnn):
     cudnn.check(y, expected, exact=True)
 
 
+LET_PASS_BY_NVIDIA = {"empty", "lanes-without-axis", "child-of-wrong-kind"}
 BAD_TENSORS = {
     "no-alignment": ({"byte_alignment": None}, "BAD_PARAM", "ALIGNMENT"),
     "no-strides": ({"strides": None}, "BAD_PARAM", "STRIDES"),
@@ -153,7 +155,7 @@ BAD_TENSORS = {
 @pytest.mark.parametrize("fault", BAD_TENSORS)
 def test_bad_tensor(cudnn, fault):
     change, status, naming = BAD_TENSORS[fault]
-    with cudnn.refused(status, naming):
+    with cudnn.refused(status, naming, recorded=fault not in LET_PASS_BY_NVIDIA):
         describe(cudnn, "TENSOR", **{**TENSOR, **change})
 
 
@@ -205,7 +207,7 @@ MISUSES = {
 
 @pytest.mark.parametrize("fault", MISUSES)
 def test_misuse(cudnn, fault):
-    with cudnn.refused():
+    with cudnn.refused(recorded=fault not in LET_PASS_BY_NVIDIA):
         MISUSES[fault](cudnn)
 
 

@@ -125,7 +125,9 @@ def test_any_matmul(cudnn, batches, sizes, types, layouts):
 )
 @pytest.mark.parametrize("activation", ["RELU_FWD", "GELU_APPROX_TANH_FWD"])
 def test_bias_and_activation(cudnn, activation, bias_dims):
-    a, b, bias = (cudnn.input(cudnn.random.integers(dims)) for dims in ((3, M, K), (1, K, N), bias_dims))
+    a, b, bias = (
+        cudnn.input(cudnn.random.integers(dims), HALF) for dims in ((3, M, K), (1, K, N), bias_dims)
+    )
     graph, y = Graph(cudnn), cudnn.output((3, M, N))
     graph.pointwise(activation, graph.pointwise("ADD", graph.matmul(a, b), bias), out=y)
     graph.run()

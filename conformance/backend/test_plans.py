@@ -75,10 +75,11 @@ def test_plan_outlives_its_handle_and_descriptors(cudnn, monkeypatch):
 
 
 @pytest.mark.unrecorded
-def test_variant_pack_may_hold_more_and_in_any_order(cudnn):
+def test_variant_pack_may_hold_more_in_any_order_and_twice(cudnn):
     graph, y, expected = simple_graph(cudnn)
-    graph.pointers = {9999: cudnn.workspace(4).address, **dict(reversed(graph.pointers.items()))}
-    graph.run()
+    uids, addresses = zip((9999, 0), *reversed(graph.pointers.items()), *graph.pointers.items(), strict=True)
+    pack = describe(cudnn, "VARIANT_PACK", unique_ids=uids, data_pointers=addresses)
+    cudnn.cudnnBackendExecute(cudnn.handle, graph.plan().pointer, pack.pointer)
     cudnn.check(y, expected, exact=True)
 
 
@@ -107,7 +108,7 @@ def restored(cudnn, text):
 def test_json_round_trip(cudnn):
     graph, y, expected = simple_graph(cudnn)
     text = graph.plan().json()
-    cudnn.check_value(text.index(b"\0") + 1 == len(text), True)
+    cudnn.check_value(text[-1:].decode(), "}")
     plan = restored(cudnn, text)
     graph.run(plan)
     cudnn.check(y, expected, exact=True)
@@ -122,14 +123,14 @@ def test_json_keeps_every_value(cudnn):
     scaled = graph.pointwise("MUL", x, graph.declare([1, 1], FLOAT, [1, 1], constant_value=third.ctypes.data))
     graph.pointwise("RELU_FWD", scaled, out=y, relu_lower_clip=-0.1, relu_upper_clip=np.inf)
     text = graph.plan().json()
-    plan = restored(cudnn, text.rstrip(b"\0"))
+    plan = restored(cudnn, text + b"\0")
     assert plan.json() == text
     graph.run(plan)
     cudnn.check(y, np.maximum(x.values * third, -0.1), exact=True)
 
 
 def edited(text, **changes):
-    return json.dumps({**json.loads(text.rstrip(b"\0")), **changes}).encode()
+    return json.dumps({**json.loads(text), **changes}).encode()
 
 
 DAMAGE = {
@@ -178,7 +179,7 @@ def checksum(content):
 )
 def test_json_with_a_right_checksum_is_still_checked(cudnn, data, value):
     text = simple_graph(cudnn)[0].plan().json()
-    content = json.loads(text.rstrip(b"\0"))["content"]
+    content = json.loads(text)["content"]
     attributes = data.draw(st.sampled_from(content["descriptors"]))["attributes"]
     attributes[data.draw(st.sampled_from(sorted(attributes)))] = value
     try:
@@ -213,9 +214,9 @@ def test_one_kind_of_json_is_not_taken_for_another(cudnn):
 
 
 def ask(descriptor, question, about):
-    return descriptor.read_into(
-        question, "BACKEND_DESCRIPTOR", 1, descriptor.ffi.new("void*[]", [about.pointer])
-    )
+    """NVIDIA's library writes only the lowest byte of the count."""
+    array = descriptor.ffi.new("void*[]", [about.pointer])
+    return descriptor.read_into(question, "BACKEND_DESCRIPTOR", 1, array) & 0xFF
 
 
 @pytest.mark.zdnn_only

@@ -57,7 +57,12 @@ def run(cudnn, mode, inputs, dtype=FLOAT, layout=nhwc, **keywords):
 def check_mode(cudnn, mode, dtype=FLOAT, **parameters):
     inputs = [cudnn.input(values, dtype, nhwc) for values in operands(cudnn, mode)]
     y = run(cudnn, mode, inputs, dtype, **parameters)
-    cudnn.check(y, pointwise(mode, *(tensor.values for tensor in inputs), **parameters))
+    expected = pointwise(mode, *(tensor.values for tensor in inputs), **parameters)
+    # NVIDIA's tanh is a hardware approximation, good to 11 bits, so it is compared apart.
+    is_approximate = mode.startswith("TANH")
+    cudnn.check(y, expected, recorded=not is_approximate)
+    if is_approximate:
+        cudnn.check(y, expected, through=HALF)
 
 
 def test_the_reference_has_every_mode():
@@ -218,6 +223,16 @@ def test_byte_booleans(cudnn):
     cudnn.check(
         run(cudnn, "LOGICAL_OR", [x, b], BYTE_BOOLEAN, compute=BOOLEAN), np.maximum(x.values, b.values)
     )
+
+
+@pytest.mark.parametrize("mode", ["LOGICAL_AND", "LOGICAL_OR", "LOGICAL_NOT"])
+def test_logic_on_booleans(cudnn, mode):
+    truths = [cudnn.random.normal(DIMS) > 0 for _ in range(INPUT_COUNTS[mode])]
+    graph, packed = Graph(cudnn), cudnn.output([truths[0].size // 8], UINT8)
+    inputs = [bits_port(graph, cudnn.input(as_bits(each), UINT8), DIMS) for each in truths]
+    graph.pointwise(mode, *inputs, out=bits_port(graph, packed, DIMS), compute=BOOLEAN)
+    graph.run()
+    cudnn.check(packed, as_bits(pointwise(mode, *truths) > 0))
 
 
 def test_mask_is_rounded_to_an_integer(cudnn):

@@ -12,6 +12,15 @@ from .convolution import convolve, simple_graph
 DIMS = (2, 8, 4, 4)
 CULPRIT = 666
 NAMED = f"tensor {CULPRIT}"
+# They have no right result, so zdnn refuses them all the same.
+LET_PASS_BY_NVIDIA = {
+    "pointwise-broadcast",
+    "pointwise-small-output",
+    "concatenation-axis",
+    "one_id_for_two_tensors",
+    "virtual_input",
+    "output_twice",
+}
 
 
 def tensor(graph, dims=DIMS, uid=0, dtype=FLOAT, **attributes):
@@ -57,7 +66,7 @@ BAD_NEWER_OPERATIONS = {
     [*BAD_OPERATIONS, *(pytest.param(name, marks=pytest.mark.unrecorded) for name in BAD_NEWER_OPERATIONS)],
 )
 def test_bad_operation(cudnn, fault):
-    with cudnn.refused(naming=NAMED):
+    with cudnn.refused(naming=NAMED, recorded=fault not in LET_PASS_BY_NVIDIA):
         {**BAD_OPERATIONS, **BAD_NEWER_OPERATIONS}[fault](Graph(cudnn))
 
 
@@ -90,7 +99,7 @@ def virtual_input(g):
 def test_bad_graph(cudnn, build):
     graph = Graph(cudnn)
     build(graph)
-    with cudnn.refused(naming=NAMED):
+    with cudnn.refused(naming=NAMED, recorded=build.__name__ not in LET_PASS_BY_NVIDIA):
         graph.plan()
 
 
@@ -181,7 +190,7 @@ def null_output(pointers):
 def output_twice(pointers):
     return {
         "unique_ids": [*pointers, max(pointers)],
-        "data_pointers": [*pointers.values(), pointers[max(pointers)]],
+        "data_pointers": [*pointers.values(), pointers[max(pointers)] + 16],
     }
 
 
@@ -189,7 +198,9 @@ def output_twice(pointers):
 def test_bad_variant_pack(cudnn, pack):
     graph, y, _ = simple_graph(cudnn)
     plan = graph.plan()
-    with cudnn.refused(naming=f"tensor {graph.port(y).uid}"):
+    with cudnn.refused(
+        naming=f"tensor {graph.port(y).uid}", recorded=pack.__name__ not in LET_PASS_BY_NVIDIA
+    ):
         pointers = describe(cudnn, "VARIANT_PACK", workspace=cudnn.workspace(1 << 20), **pack(graph.pointers))
         cudnn.cudnnBackendExecute(cudnn.handle, plan.pointer, pointers.pointer)
 
@@ -200,7 +211,7 @@ def test_variant_pack_with_fewer_pointers_than_ids(cudnn):
 
 
 @pytest.mark.parametrize("argument", ["executionPlan", "variantPack"])
-@pytest.mark.parametrize("fault", ["not-finalized", "wrong-kind"])
+@pytest.mark.parametrize("fault", ["not-finalized", pytest.param("wrong-kind", marks=pytest.mark.unrecorded)])
 def test_bad_execution(cudnn, fault, argument):
     graph, y, _ = simple_graph(cudnn)
     plan = graph.plan()

@@ -105,11 +105,14 @@ def test_concatenate_leaves_the_part_that_is_in_place(cudnn):
     cudnn.check(y, np.concatenate([y.values[:, :8], extra.values], 1), exact=True)
 
 
-def test_concatenate_then_convolve(cudnn):
+@pytest.mark.parametrize(
+    "stored", [pytest.param(False, marks=pytest.mark.unrecorded), True], ids=["virtual", "stored"]
+)
+def test_concatenate_then_convolve(cudnn, stored):
     plan = shape((2, 16, 3, 4), (8, 16, 1, 1))
     *parts, w = (cudnn.input(cudnn.random.integers(dims), HALF, nhwc) for dims in (DIMS, DIMS, plan.w))
     graph = Graph(cudnn)
-    joined = graph.virtual(plan.x, HALF, nhwc)
+    joined = (cudnn.output if stored else graph.virtual)(plan.x, HALF, nhwc)
     graph.add("CONCAT", axis=1, input_descs=parts, output_desc=joined)
     y = convolve(graph, plan.conv, joined, w, cudnn.output(plan.y, HALF, nhwc))
     graph.run()

@@ -35,9 +35,6 @@ DescriptorRef config_of_plan(const Descriptor& plan) {
   return configs[0];
 }
 
-// The count of a text attribute includes the NUL.
-Value json_value(const std::string& document) { return text_value(document + '\0'); }
-
 }  // namespace
 
 ProgramRef make_program(const Descriptor& operation_graph) {
@@ -90,12 +87,13 @@ ExecutionPlan make_plan(const Descriptor& plan) {
 
 void check_variant_pack(const Descriptor& pack) {
   const std::vector<int64_t>& uids = pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers;
-  const size_t pointers = pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers.size();
-  ZDNN_REQUIRE(uids.size() == pointers, "the variant pack has ", uids.size(), " unique ids but ", pointers,
-               " data pointers");
-  for (auto uid = uids.begin(); uid != uids.end(); ++uid) {
-    ZDNN_CHECK(std::find(uids.begin(), uid, *uid) == uid, CUDNN_STATUS_BAD_PARAM_DUPLICATED_ENTRIES,
-               "the variant pack lists tensor ", *uid, " twice");
+  const std::vector<int64_t>& pointers = pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers;
+  ZDNN_REQUIRE(uids.size() == pointers.size(), "the variant pack has ", uids.size(), " unique ids but ",
+               pointers.size(), " data pointers");
+  for (size_t i = 0; i < uids.size(); ++i) {
+    const size_t first = std::find(uids.begin(), uids.end(), uids[i]) - uids.begin();
+    ZDNN_CHECK(pointers[first] == pointers[i], CUDNN_STATUS_BAD_PARAM_DUPLICATED_ENTRIES,
+               "the variant pack gives tensor ", uids[i], " two different pointers");
   }
   const Value* overridden = pack.find(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS);
   ZDNN_CHECK(!overridden || overridden->count() == 0, CUDNN_STATUS_NOT_SUPPORTED_INVALID_DYNAMIC_SHAPE,
@@ -123,9 +121,9 @@ std::optional<Value> computed_value(const Descriptor& descriptor, const Attribut
     case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
       return child_value(descriptor.product<ExecutionPlan>().config);
     case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:
-      return json_value(serialize(kPlanFormat, {descriptor.product<ExecutionPlan>().config}));
-    case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION: return json_value(serialize(kDeviceFormat, {}));
-    case CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION: return json_value(kernel_cache_of(descriptor).json());
+      return text_value(serialize(kPlanFormat, {descriptor.product<ExecutionPlan>().config}));
+    case CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION: return text_value(serialize(kDeviceFormat, {}));
+    case CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION: return text_value(kernel_cache_of(descriptor).json());
     case CUDNN_ATTR_KERNEL_CACHE_REVISION: return number(kernel_cache_of(descriptor).revision());
     case CUDNN_ATTR_KERNEL_CACHE_ENTRY_COUNT: return number(kernel_cache_of(descriptor).size());
     default: return std::nullopt;
