@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .environments import CTRANSLATE2_VERSIONS, ctranslate2_folder, frameworks_python
+from .environments import CTRANSLATE2, ONNXRUNTIME_FOR_CUDA_12, folder_of, frameworks_python
 
 HERE = Path(__file__).resolve().parent
 
@@ -36,9 +36,9 @@ def _set_up() -> Path:
     if not (python.exists() and python.with_name("pip").exists()):
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
     _install(python, environment, (HERE / "requirements.txt").read_text())
-    for version in CTRANSLATE2_VERSIONS:
-        folder = ctranslate2_folder(version)
-        _install(python, folder, f"ctranslate2=={version}", "--no-deps", "--upgrade", "--target", folder)
+    for requirement in (*CTRANSLATE2.values(), ONNXRUNTIME_FOR_CUDA_12):
+        folder = folder_of(requirement)
+        _install(python, folder, requirement, "--no-deps", "--upgrade", "--target", folder)
     return python
 
 

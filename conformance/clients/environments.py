@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-# The last release for cuDNN 8, and the first for cuDNN 9.
-CTRANSLATE2_VERSIONS = ("4.4.0", "4.5.0")
+# Each of these has a folder of its own, beside the environment of requirements.txt.
+CTRANSLATE2 = {8: "ctranslate2==4.4.0", 9: "ctranslate2==4.5.0"}  # By the cuDNN that it is built for.
+ONNXRUNTIME_FOR_CUDA_12 = "onnxruntime-gpu==1.23.2"
 
 _CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "zdnn" / "clients"
 
@@ -15,5 +16,5 @@ def frameworks_python() -> Path:
     return _CACHE / "frameworks" / "bin" / "python"
 
 
-def ctranslate2_folder(version: str) -> Path:
-    return _CACHE / f"ctranslate2-{version}"
+def folder_of(requirement: str) -> Path:
+    return _CACHE / requirement.replace("==", "-")

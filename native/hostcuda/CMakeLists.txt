@@ -1,5 +1,5 @@
-# The libraries of `zdnn run --host-cuda`: CUDA's driver and runtime on host memory, and a cuBLAS and a
-# cuRAND that hand out handles and refuse all work. They share nothing with libcudnn.
+# The libraries of `zdnn run --host-cuda`: CUDA's driver and runtime on host memory, and a cuBLAS, a
+# cuRAND and a cuFFT that refuse all work. They share nothing with libcudnn.
 
 # Turns exports/STEM.txt into the list that unimplemented.cpp expands.
 function(write_export_list stem)
@@ -47,6 +47,8 @@ target_include_directories(host_cuda_refusal PRIVATE ..)
 add_host_cuda_library(cuda 1 driver_device.cpp driver_memory.cpp driver_stream.cpp)
 target_link_libraries(host_cuda_1 PRIVATE ${CMAKE_DL_LIBS})
 add_host_cuda_library(curand 10 curand.cpp)
+add_host_cuda_library(cufft 11 cufft.cpp)
+add_host_cuda_library(cufft 12 cufft.cpp)
 foreach(major 12 13)
   add_host_cuda_library(cudart ${major} runtime.cpp runtime_device.cpp runtime_kernel.cpp)
   target_link_libraries(host_cudart_${major} PRIVATE host_cuda_1)

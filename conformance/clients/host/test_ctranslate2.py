@@ -14,16 +14,16 @@ import pytest
 
 import zdnn
 
-from ..environments import CTRANSLATE2_VERSIONS, ctranslate2_folder
+from ..environments import CTRANSLATE2, folder_of
 from ..evidence import served_by
 
 
-def convolve_as_ctranslate2():
+def convolve_as_ctranslate2(major):
     """Whisper's first layer in small, with the functions that CTranslate2's extension module resolves."""
-    [module] = ctranslate2_folder(sys.argv[1]).glob("ctranslate2/_ext*.so")
+    [module] = folder_of(CTRANSLATE2[major]).glob("ctranslate2/_ext*.so")
     ctypes.CDLL(module)
     cudnn = zdnn.Library(module)
-    assert cudnn.api.major == (8 if sys.argv[1] == "4.4.0" else 9)
+    assert cudnn.api.major == major
 
     x, w = np.arange(6, dtype=np.float32).reshape(1, 1, 1, 6), np.float32([[[[1, 2, 3]]]])
     y = np.full((1, 1, 1, 4), np.nan, np.float32)
@@ -46,11 +46,11 @@ def convolve_as_ctranslate2():
 
 
 @pytest.mark.parametrize("way", ["zdnn run", "library path alone"])
-@pytest.mark.parametrize("version", CTRANSLATE2_VERSIONS)
-def test_loader(version, way):
+@pytest.mark.parametrize("major", CTRANSLATE2, ids=CTRANSLATE2.get)
+def test_loader(major, way):
     environment = dict(os.environ)
     if way == "library path alone":
         del environment["LD_AUDIT"]
-    script = f"import {__name__} as t; t.convolve_as_ctranslate2()"
+    script = f"import {__name__} as t; t.convolve_as_ctranslate2({major})"
     with served_by("cudnnConvolutionForward"):
-        subprocess.run([sys.executable, "-c", script, version], env=environment, check=True)
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)

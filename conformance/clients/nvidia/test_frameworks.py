@@ -57,13 +57,13 @@ SCENARIOS = {
 }
 
 
-def run_both(scenario, folder):
+def run_both(scenario, workloads, folder):
     """The outcomes without zdnn and with it, from two processes that run side by side."""
 
     def start(name, launcher, settings):
         command = [sys.executable, "-m", f"{__package__}.workloads", scenario.module, folder / name]
         environment = {**os.environ, "NVIDIA_TF32_OVERRIDE": "0", **scenario.settings, **settings}
-        return subprocess.Popen([*launcher, *command, *scenario.tolerances], env=environment)
+        return subprocess.Popen([*launcher, *command, *workloads], env=environment)
 
     launcher = [sys.executable, "-m", "zdnn", "run", "--trace", "--summary", "--"]
     processes = [
@@ -83,11 +83,13 @@ def outcomes():
     ("name", "workload"),
     [(name, workload) for name, scenario in SCENARIOS.items() for workload in scenario.tolerances],
 )
-def test_same_results(name, workload, outcomes, tmp_path):
+def test_same_results(name, workload, outcomes, tmp_path, request):
     scenario = SCENARIOS[name]
     if name not in outcomes:
         outcomes[name] = None
-        outcomes[name] = run_both(scenario, tmp_path)
+        cases = [item.callspec.params for item in request.session.items if item.path == request.path]
+        selected = [case["workload"] for case in cases if case["name"] == name]
+        outcomes[name] = run_both(scenario, selected, tmp_path)
     assert outcomes[name], "a process of this scenario failed in an earlier test"
     peer, ours = (side[workload] for side in outcomes[name])
     assert "error" not in peer, peer["error"]
