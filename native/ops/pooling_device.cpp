@@ -1,8 +1,8 @@
 #include "ops/pooling_device.hpp"
 
 #include <algorithm>
-#include <cmath>
 
+#include "ops/reduction_device.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
@@ -29,15 +29,9 @@ class DevicePooling {
                 .empty();
   }
 
-  // oneDNN's maximum passes over NaN and starts from the lowest finite number. A second pooling, of each
-  // element's class, finds the windows where that is wrong.
   Expr maximum(DataType type) const {
-    const Tensor input = builder_.as(src_, layout(type, src_.dims()));
-    Expr classes = input > -INFINITY;  // 0 for -inf, 1 for a number, and 2 for a NaN that propagates.
-    if (pooling_.propagate_nan) classes = apply(Op::ne, input, input) * 2.0 + classes.cast(DataType::s8);
-    const Expr found = pooled(builder_.computed(layout(DataType::s8, src_.dims()), classes), DataType::s8);
-    // The logarithms of 0, 1 and -2 are what must be added: -inf, 0 and NaN.
-    return apply(Op::log, pooling_.propagate_nan ? (3.0 - found * 2.0) * found : found) + pooled(input, type);
+    return exact_maxima(builder_, builder_.as(src_, layout(type, src_.dims())), pooling_.propagate_nan,
+                        [&](const Tensor& input) { return pooled(input, input.type()); });
   }
 
   // oneDNN's divisor includes the overhang.
@@ -102,6 +96,13 @@ class DevicePooling {
 
 bool pooling_forward_on_device(PlanBuilder& builder, const Pooling& pooling, const Tensor& src,
                                const Output& dst) {
+  // A window that is the whole image may hold more terms than a pooling primitive can sum accurately.
+  const bool is_global = pooling.window == src.dims().from(2) && dst.tensor.dims().from(2).product() == 1 &&
+                         pooling.pads_before == Dims::filled(pooling.window.size(), 0);
+  if (is_global && pooling.mode != PoolingMode::max && reduces_on_device(builder, src)) {
+    reduce(builder, {Reduction::mean}, src, dst);
+    return true;
+  }
   const DevicePooling device(builder, pooling, src, dst.tensor.dims());
   const bool is_maximum = pooling.mode == PoolingMode::max;
   const Output averages = dst.after(device.correct_average(Expr::result()));

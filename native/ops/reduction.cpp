@@ -4,6 +4,7 @@
 
 #include "base/status.hpp"
 #include "kernels/reduction.hpp"
+#include "ops/reduction_device.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
@@ -101,6 +102,10 @@ void locate(PlanBuilder& builder, Extreme extreme, const Tensor& src, const Tens
 
 void reduce(PlanBuilder& builder, const Reduction& reduction, const Tensor& src, const Output& dst,
             const Tensor& indices) {
+  // A device counts positions in floats, and may add the count to one.
+  const bool countable = !indices || src.layout.count() / indices.layout.count() <= 1 << 23;
+  if (countable && reduces_on_device(builder, src))
+    return reduce_on_device(builder, reduction, src, dst, indices);
   const Tensor input = widened(builder, src);
   const Tensor total = fold(builder, reduction, input, dst.tensor.dims());
   if (indices) locate(builder, extreme_of(reduction.kind), input, total, indices);
@@ -111,6 +116,7 @@ void reduce(PlanBuilder& builder, const Reduction& reduction, const Tensor& src,
 }
 
 Moments moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, const Dims& kept) {
+  if (reduces_on_device(builder, src)) return moments_on_device(builder, src, centre, kept);
   const Tensor input = widened(builder, src);
   const Pass pass(input.layout, kept);
   const Tensor centres = builder.computed(pass.result(input.type()), centre);
@@ -123,6 +129,7 @@ Moments moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, con
 
 Moments weighted_moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, const Tensor& weights,
                          const Dims& kept) {
+  if (reduces_on_device(builder, src)) return weighted_moments_on_device(builder, src, centre, weights, kept);
   const Tensor input = widened(builder, src), factors = builder.as(weights, input.layout);
   const Pass pass(input.layout, kept);
   const Tensor centres = builder.computed(pass.result(input.type()), centre);

@@ -1,6 +1,9 @@
 #include "ops/softmax.hpp"
 
+#include <algorithm>
+
 #include "kernels/softmax.hpp"
+#include "ops/reduction_device.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
@@ -22,10 +25,30 @@ std::pair<Layout, SoftmaxShape> arrange(const Softmax& softmax, const Layout& li
           {dims.slice(0, softmax.first_axis).product(), shape.length, dims.from(softmax.end_axis).product()}};
 }
 
+// For rows that are too long for the primitive's one running sum.
+void forward_by_reductions(PlanBuilder& builder, const Softmax& softmax, const Tensor& src,
+                           const Output& dst) {
+  Dims kept = src.dims();
+  std::fill(kept.begin() + softmax.first_axis, kept.begin() + softmax.end_axis, 1);
+  const Layout per_row = Layout::packed(DataType::f32, kept, src.layout.order());
+  const Tensor largest = builder.temporary(per_row), sums = builder.temporary(per_row);
+  reduce(builder, {Reduction::max}, src, largest);
+  const Expr shifted = src - Expr(largest);
+  const Tensor powers = builder.computed(src.layout.compact(DataType::f32), apply(Op::exp, shifted));
+  reduce(builder, {Reduction::sum}, powers, sums);
+  builder.store(dst, softmax.logarithm ? shifted - apply(Op::log, sums) : powers / Expr(sums));
+}
+
 // The primitive sees the three axes of `shape`. False if oneDNN has none.
 bool forward_on_device(PlanBuilder& builder, const Softmax& softmax, const Tensor& src, const Output& dst) {
   const Engine& engine = builder.engine();
   auto [layout, shape] = arrange(softmax, src.layout);
+  // Only a GPU splits a row among threads, and only a contiguous one.
+  if (shape.length > (engine.is_gpu && shape.inner == 1 ? 1 << 18 : 4096) &&
+      reduces_on_device(builder, src)) {
+    forward_by_reductions(builder, softmax, src, dst);
+    return true;
+  }
   // A tail must see the results before they are rounded.
   if (dst.is_plain() && dst.tensor.type() == src.type()) layout.type = builder.compute_type(src.type());
   const Layout rows = Layout::packed(layout.type, {shape.outer, shape.length, shape.inner});

@@ -179,7 +179,7 @@ void Chains::store(const Tensor& to, Chain value) {
   if (value.constant) return steps_.fill(to, *value.constant);
   value = expanded(value, to.dims());
   if (value.is_tensor()) return steps_.copy(to, value.first);
-  if (emit(to, value)) return;
+  if (steps_.rounds_exactly_to(to.type()) && emit(to, value)) return;
 
   // oneDNN lacks this mixture of types.
   for (Tensor* operand : operands_of(value)) {

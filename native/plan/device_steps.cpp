@@ -95,10 +95,17 @@ void DeviceSteps::copy(Tensor to, Tensor from) {
   }
 }
 
+// The CPU's kernels flush bf16's subnormal numbers, and saturate below the largest s32.
+bool DeviceSteps::rounds_exactly_to(DataType type) const {
+  return builder_.engine().is_gpu || (type != DataType::bf16 && type != DataType::s32);
+}
+
 bool DeviceSteps::convert(const Tensor& to, const Tensor& from) {
   if (!nests(to.layout) || !nests(from.layout)) return false;
   const bool numbers = is_device_number(to.type()) && is_device_number(from.type());
-  if (numbers && reorder(to, from)) return true;
+  const bool indices = (to.type() == DataType::f32 && from.type() == DataType::s32) ||
+                       (to.type() == DataType::s32 && from.type() == DataType::f32);
+  if ((numbers || indices) && rounds_exactly_to(to.type()) && reorder(to, from)) return true;
   // A reorder goes through floats, so other types move as bytes.
   if (to.type() == from.type()) return to.rank() < kMaxRank && reorder(as_bytes(to), as_bytes(from));
   if (!numbers || to.type() == DataType::f32 || from.type() == DataType::f32) return false;

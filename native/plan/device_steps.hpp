@@ -17,6 +17,8 @@ class DeviceSteps {
 
   PlanBuilder& builder() const { return builder_; }
 
+  bool rounds_exactly_to(DataType type) const;
+
   void fill(const Tensor& to, double value);
   // Between any types and strides, but without broadcasting. What oneDNN cannot do falls to a host kernel.
   void copy(Tensor to, Tensor from);

@@ -1,4 +1,6 @@
 // The part of PlanBuilder that speaks oneDNN.
+#include <dlfcn.h>
+
 #include "base/status.hpp"
 #include "plan/builder.hpp"
 #include "plan/post_ops.hpp"
@@ -51,6 +53,13 @@ std::optional<Layout> plain_layout(const Onednn& dnnl, Desc desc) {
   return layout;
 }
 
+// zdnn reports every algorithm as deterministic, so GPU kernels must not sum with atomics.
+void require_determinism(const Onednn& dnnl, dnnl_primitive_attr_t attributes) {
+  using Set = dnnl_status_t (*)(dnnl_primitive_attr_t, int);
+  const auto set = reinterpret_cast<Set>(dlsym(dnnl.library, "dnnl_primitive_attr_set_deterministic"));
+  check_onednn(set ? set(attributes, 1) : dnnl_unimplemented, "promise deterministic results");
+}
+
 std::string name_of_kernel(const Onednn& dnnl, const PrimitiveDesc& descriptor) {
   const char* name = "";
   if (descriptor) dnnl.primitive_desc_query(descriptor.get(), dnnl_query_impl_info_str, 0, &name);
@@ -100,6 +109,7 @@ class PlanBuilder::PrimitiveStep {
     // oneDNN's own scratchpad belongs to the thread that created the primitive.
     check_onednn(dnnl_.primitive_attr_set_scratchpad_mode(attributes, dnnl_scratchpad_mode_user),
                  "set attributes");
+    if (builder_.engine_.is_gpu) require_determinism(dnnl_, attributes);
     check_onednn(dnnl_.primitive_attr_set_post_ops(attributes, chain), "set post-ops");
 
     dnnl_primitive_desc_t descriptor = nullptr;

@@ -37,6 +37,7 @@ int64_t Mirror::place() {
 }
 
 int64_t Mirror::fetch(char* block, Copy copy) {
+  block_ = block;
   int64_t copied = 0;
   for (const auto& [transfer, home, offset] : entries_) {
     transfer->pointer = block + offset;
@@ -51,7 +52,7 @@ int64_t Mirror::send_back(Copy copy) const {
   int64_t copied = 0;
   for (const Entry& entry : entries_) {
     if (!entry.transfer->upload) continue;
-    copy(entry.home, entry.transfer->pointer, entry.transfer->bytes);
+    copy(entry.home, block_ + entry.offset, entry.transfer->bytes);
     copied += entry.transfer->bytes;
   }
   return copied;

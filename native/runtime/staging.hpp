@@ -37,6 +37,7 @@ class Mirror {
   };
 
   std::vector<Entry> entries_;
+  char* block_ = nullptr;  // A transfer's own pointer may move on to another mirror.
 };
 
 // Orders work on a queue of our own after the program's, if the process has a CUDA driver.

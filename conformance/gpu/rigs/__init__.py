@@ -81,6 +81,8 @@ def rig_c() -> Rig:
         "ZDNN_DEVICE": "gpu",
         "ONEAPI_DEVICE_SELECTOR": "opencl:*",
         "OCL_ICD_FILENAMES": str(ENGINE / "runtime/lib/libintelocl.so"),
+        # Cut sub-groups from the flattened work-group, as a GPU does, not from its first axis alone.
+        "CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION": "-1",
         "OPENCL_LAYERS": str(_compile("cpu_as_gpu.c", ENGINE / "runtime/include")),
     }
     return Rig(engine | settings)

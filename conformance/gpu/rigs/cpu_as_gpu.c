@@ -55,11 +55,14 @@ cl_int clGetLayerInfo(cl_layer_info question, size_t capacity, void* value, size
   return question == version.question ? reply(&version, capacity, value, size) : CL_INVALID_VALUE;
 }
 
-cl_int clInitLayer(cl_uint count, const cl_icd_dispatch* next, cl_uint* our_count,
-                   const cl_icd_dispatch** ours) {
+cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch* next, cl_uint* our_count,
+                                 const cl_icd_dispatch** ours, const cl_layer_properties* properties) {
+  (void)properties;
   static const cl_icd_dispatch layer = {.clGetDeviceIDs = list_devices, .clGetDeviceInfo = device_info};
   below = next;
   *our_count = count < sizeof layer / sizeof(void*) ? count : sizeof layer / sizeof(void*);
   *ours = &layer;
   return CL_SUCCESS;
 }
+
+cl_int clDeinitLayer(void) { return CL_SUCCESS; }
