@@ -123,31 +123,6 @@ constexpr bool kCommon =
   return count / 8 * 8;
 }
 
-// Covers a matrix of at least 8 x 8 with blocks of that size; the last ones overlap their neighbours.
-[[ZDNN_AVX2]] void transpose_blocks(const float* source, int64_t source_pitch, float* destination,
-                                    int64_t destination_pitch, int64_t rows, int64_t columns) {
-  for (int64_t next_column = 0; next_column < columns; next_column += 8) {
-    for (int64_t next_row = 0; next_row < rows; next_row += 8) {
-      const int64_t row = std::min(next_row, rows - 8), column = std::min(next_column, columns - 8);
-      for (int half = 0; half < 8; half += 4) {
-        const float* from = source + row * source_pitch + column + half;
-        float* to = destination + (column + half) * destination_pitch + row;
-        __m256 v[4];
-        for (int i = 0; i < 4; ++i) {
-          v[i] = _mm256_set_m128(_mm_loadu_ps(from + (i + 4) * source_pitch),
-                                 _mm_loadu_ps(from + i * source_pitch));
-        }
-        const __m256 low01 = _mm256_unpacklo_ps(v[0], v[1]), high01 = _mm256_unpackhi_ps(v[0], v[1]);
-        const __m256 low23 = _mm256_unpacklo_ps(v[2], v[3]), high23 = _mm256_unpackhi_ps(v[2], v[3]);
-        _mm256_storeu_ps(to, _mm256_shuffle_ps(low01, low23, 0x44));
-        _mm256_storeu_ps(to + destination_pitch, _mm256_shuffle_ps(low01, low23, 0xee));
-        _mm256_storeu_ps(to + 2 * destination_pitch, _mm256_shuffle_ps(high01, high23, 0x44));
-        _mm256_storeu_ps(to + 3 * destination_pitch, _mm256_shuffle_ps(high01, high23, 0xee));
-      }
-    }
-  }
-}
-
 }  // namespace
 
 template <class T>
@@ -191,32 +166,9 @@ void store_row(const T* source, DataType type, void* destination, int64_t stride
   });
 }
 
-template <class T>
-void transpose(const T* source, int64_t source_pitch, T* destination, int64_t destination_pitch, int64_t rows,
-               int64_t columns) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (rows >= 8 && columns >= 8 && cpu_isa() >= Isa::avx2) {
-      return transpose_blocks(source, source_pitch, destination, destination_pitch, rows, columns);
-    }
-  }
-  if (rows < columns) {  // The longer side is the inner loop.
-    for (int64_t r = 0; r < rows; ++r) {
-      for (int64_t c = 0; c < columns; ++c)
-        destination[c * destination_pitch + r] = source[r * source_pitch + c];
-    }
-  } else {
-    for (int64_t c = 0; c < columns; ++c) {
-      for (int64_t r = 0; r < rows; ++r)
-        destination[c * destination_pitch + r] = source[r * source_pitch + c];
-    }
-  }
-}
-
 template void load_row(DataType, const void*, int64_t, float*, int64_t);
 template void load_row(DataType, const void*, int64_t, double*, int64_t);
 template void store_row(const float*, DataType, void*, int64_t, int64_t);
 template void store_row(const double*, DataType, void*, int64_t, int64_t);
-template void transpose(const float*, int64_t, float*, int64_t, int64_t, int64_t);
-template void transpose(const double*, int64_t, double*, int64_t, int64_t, int64_t);
 
 }  // namespace zdnn

@@ -13,9 +13,4 @@ void load_row(DataType type, const void* source, int64_t stride, T* destination,
 template <class T>
 void store_row(const T* source, DataType type, void* destination, int64_t stride, int64_t count);
 
-// destination[c * destination_pitch + r] = source[r * source_pitch + c]
-template <class T>
-void transpose(const T* source, int64_t source_pitch, T* destination, int64_t destination_pitch, int64_t rows,
-               int64_t columns);
-
 }  // namespace zdnn

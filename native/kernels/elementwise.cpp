@@ -1,68 +1,17 @@
 #include "kernels/elementwise.hpp"
 
 #include <algorithm>
-#include <type_traits>
 
+#include "base/cpu.hpp"
+#include "kernels/block.hpp"
 #include "kernels/convert.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/tiling.hpp"
-#include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
 using Tile = Tiling::Tile;
-
-// One tensor's part of a tile.
-struct Patch {
-  DataType type;
-  char* first;
-  int64_t rows, columns, row_stride, column_stride;
-
-  char* row(int64_t r) const { return first + r * row_stride * size_of(type); }
-  char* column(int64_t c) const { return first + c * column_stride * size_of(type); }
-  bool is_contiguous() const { return column_stride == 1 && (rows == 1 || row_stride == columns); }
-  bool is_transposed() const { return row_stride == 1 && column_stride != 0 && column_stride != 1; }
-};
-
-template <class T>
-constexpr DataType kTypeOf = std::is_same_v<T, float> ? DataType::f32 : DataType::f64;
-
-template <class T>
-void fill(T* values, int64_t count, T value) {
-  vectorized([=](auto) { std::fill_n(values, count, value); });
-}
-
-// Reads a patch into rows that lie `pitch` apart. `spare` holds one tile.
-template <class T>
-void load_patch(const Patch& patch, T* values, int64_t pitch, T* spare) {
-  if (patch.is_contiguous() && pitch == patch.columns) {
-    load_row(patch.type, patch.first, 1, values, patch.rows * patch.columns);
-  } else if (patch.is_transposed() && patch.type == kTypeOf<T>) {
-    transpose(reinterpret_cast<T*>(patch.first), patch.column_stride, values, pitch, patch.columns,
-              patch.rows);
-  } else if (patch.is_transposed()) {
-    for (int64_t c = 0; c < patch.columns; ++c) {
-      load_row(patch.type, patch.column(c), 1, spare + c * patch.rows, patch.rows);
-    }
-    transpose(spare, patch.rows, values, pitch, patch.columns, patch.rows);
-  } else if (patch.column_stride == 0) {
-    load_row(patch.type, patch.first, patch.row_stride, spare, patch.rows);
-    for (int64_t r = 0; r < patch.rows; ++r) fill(values + r * pitch, patch.columns, spare[r]);
-  } else {
-    for (int64_t r = 0; r < patch.rows; ++r) {
-      load_row(patch.type, patch.row(r), patch.column_stride, values + r * pitch, patch.columns);
-    }
-  }
-}
-
-template <class T>
-void store_patch(const T* values, const Patch& patch) {
-  if (patch.is_contiguous()) return store_row(values, patch.type, patch.first, 1, patch.rows * patch.columns);
-  for (int64_t r = 0; r < patch.rows; ++r) {
-    store_row(values + r * patch.columns, patch.type, patch.row(r), patch.column_stride, patch.columns);
-  }
-}
 
 // A copy between 8-byte integers must not pass through arithmetic, so it moves them as the doubles that their
 // bits spell.
@@ -128,14 +77,14 @@ class Interpreter {
   }
 
  private:
-  // Where an instruction's values are, and for a leaf the patch that they came from.
+  // Where an instruction's values are, and for a leaf the block that they came from.
   struct Value {
     const T* values = nullptr;
-    const char* first = nullptr;
+    const void* first = nullptr;
     int64_t rows = 0, columns = 0;
   };
 
-  Patch patch(KernelArgs args, int tensor, const Tile& tile) const {
+  Block block(KernelArgs args, int tensor, const Tile& tile) const {
     const DataType type = layouts_[tensor].type;
     return {type,
             args.get<char>(tensor) + tiling_.offset(tensor, tile) * size_of(type),
@@ -155,12 +104,12 @@ class Interpreter {
 
     Tile tile = tiling_.tile(begin);
     for (int64_t number = begin; number < end; ++number, tiling_.advance(tile)) {
-      const Patch output = patch(args, first_output, tile);
+      const Block output = block(args, first_output, tile);
       T* const direct = program_.outputs.size() == 1 && output.type == kTypeOf<T> && output.column_stride == 1
-                            ? reinterpret_cast<T*>(output.first)
+                            ? static_cast<T*>(output.first)
                             : nullptr;
       if (direct && program_.code[last].op == Op::load) {
-        load_patch(patch(args, 0, tile), direct, tile.rows == 1 ? tile.columns : output.row_stride, spare);
+        read_block(block(args, 0, tile), direct, output.row_stride);
         continue;
       }
       const bool last_is_direct = direct && output.is_contiguous() && program_.code[last].op >= Op::cast;
@@ -169,7 +118,8 @@ class Interpreter {
         evaluate(i, args, tile, values, target, spare);
       }
       for (size_t i = 0; !last_is_direct && i < program_.outputs.size(); ++i) {
-        store_patch(values[program_.outputs[i].instruction].values, patch(args, first_output + i, tile));
+        write_block(values[program_.outputs[i].instruction].values, tile.columns,
+                    block(args, first_output + i, tile));
       }
     }
   }
@@ -182,9 +132,9 @@ class Interpreter {
     };
     const int64_t count = tile.rows * tile.columns;
     switch (instruction.op) {
-      case Op::load: return load(patch(args, instruction.source, tile), values[i], target, spare);
+      case Op::load: return load(block(args, instruction.source, tile), values[i], target);
       case Op::constant:
-        if (!values[i].values) fill(target, tiling_.tile_size(), static_cast<T>(instruction.value));
+        if (!values[i].values) fill_block<T>(instruction.value, 1, tiling_.tile_size(), target, 0);
         break;
       case Op::index: write_indices(instruction.source, tile, target); break;
       case Op::cast:
@@ -196,13 +146,12 @@ class Interpreter {
     values[i].values = target;
   }
 
-  void load(const Patch& source, Value& value, T* target, T* spare) const {
+  void load(const Block& source, Value& value, T* target) const {
     if (value.first == source.first && value.rows == source.rows && value.columns == source.columns) return;
     // With several outputs, storing the first could overwrite an input that a later one copies.
     const bool in_place = source.type == kTypeOf<T> && source.is_contiguous() && program_.outputs.size() == 1;
-    if (!in_place) load_patch(source, target, source.columns, spare);
-    value = {in_place ? reinterpret_cast<T*>(source.first) : target, source.first, source.rows,
-             source.columns};
+    if (!in_place) read_block(source, target, source.columns);
+    value = {in_place ? static_cast<T*>(source.first) : target, source.first, source.rows, source.columns};
   }
 
   void write_indices(int tensor, const Tile& tile, T* target) const {

@@ -3,97 +3,136 @@
 #include <algorithm>
 
 #include "base/layout.hpp"
+#include "kernels/block.hpp"
+#include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
-constexpr int kRows = 6;          // Of the register block.
-constexpr int64_t kDepth = 256;   // Of a packed panel of b, which stays in L1.
-constexpr int64_t kHeight = 192;  // Of the block of a that each panel passes over, which stays in L2.
+constexpr int kMostRows = 6;  // With two vectors each, twelve sums stay in registers.
 
-template <class T, class Isa>
-struct Block {
-  using V = Vector<T, Isa::kBytes>;
-  static constexpr int kLanes = Isa::kBytes / sizeof(T), kVectors = 2, kColumns = kLanes * kVectors;
-
-  static void pack(Matrix<const T> b, int64_t depth, int64_t columns, T* panel) {
-    for (int64_t p = 0; p < depth; ++p, panel += kColumns) {
-      const T* row = b.at(p, 0).data;
-      if (columns == kColumns && b.column_stride == 1) {
-        for (int j = 0; j < kColumns; j += kLanes) store_vector(panel + j, load_vector<V>(row + j));
-      } else {
-        for (int j = 0; j < kColumns; ++j) panel[j] = j < columns ? row[j * b.column_stride] : 0;
-      }
+template <class T>
+[[gnu::noinline]] void write_edge(Matrix<T> sums, int64_t rows, int64_t columns, Matrix<T> c,
+                                  bool accumulate) {
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) {
+      T& element = *c.at(i, j).data;
+      element = accumulate ? element + *sums.at(i, j).data : *sums.at(i, j).data;
     }
   }
+}
 
-  static void multiply(Matrix<const T> a, int64_t rows, const T* panel, int64_t depth, int64_t columns,
-                       Matrix<T> c, bool accumulate) {
-    const T* a_rows[kRows];  // Rows past the end repeat the last one.
-    for (int i = 0; i < kRows; ++i) a_rows[i] = a.at(std::min<int64_t>(i, rows - 1), 0).data;
-    V sums[kRows][kVectors] = {};
-    for (int64_t p = 0; p < depth; ++p, panel += kColumns) {
-      const V left = load_vector<V>(panel), right = load_vector<V>(panel + kLanes);
-#pragma GCC unroll 8
-      for (int i = 0; i < kRows; ++i) {
-        const T factor = a_rows[i][p * a.column_stride];
-        sums[i][0] += left * factor;
-        sums[i][1] += right * factor;
-      }
-    }
-    T block[kRows][kColumns];
-#pragma GCC unroll 8
+// kRows rows of c against one panel, of which kVectors vectors are used.
+template <class V, int kRows, int kVectors, class T>
+void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t columns, Matrix<T> c,
+                   bool accumulate) {
+  constexpr int kLanes = sizeof(V) / sizeof(T);
+  V sums[kRows][kVectors] = {};
+#pragma GCC unroll 6
+  for (int i = 0; i < kRows; ++i) __builtin_prefetch(c.data + i * c.row_stride + 2 * kLanes - 1, 1);
+#pragma GCC unroll 4
+  for (; depth > 0; --depth, panel += 2 * kLanes, a.data += a.column_stride) {
+    V terms[kVectors];
+    for (int j = 0; j < kVectors; ++j) terms[j] = load_vector<V>(panel + j * kLanes);
+#pragma GCC unroll 6
     for (int i = 0; i < kRows; ++i) {
-      store_vector(block[i], sums[i][0]);
-      store_vector(block[i] + kLanes, sums[i][1]);
+      const T factor = a.data[i * a.row_stride];
+      for (int j = 0; j < kVectors; ++j) sums[i][j] += terms[j] * factor;
     }
-    for (int64_t i = 0; i < rows; ++i) write_row(block[i], columns, c.at(i, 0), accumulate);
   }
+  const bool whole = columns >= kVectors * kLanes && c.column_stride == 1;
+  T edge[kRows][kVectors * kLanes];
+  const Matrix<T> target = whole ? c : Matrix<T>{edge[0], kVectors * kLanes};
+#pragma GCC unroll 12
+  for (int n = 0; n < kRows * kVectors; ++n) {
+    T* const place = target.data + n / kVectors * target.row_stride + n % kVectors * kLanes;
+    const V sum = sums[n / kVectors][n % kVectors];
+    store_vector(place, whole && accumulate ? load_vector<V>(place) + sum : sum);
+  }
+  if (!whole)
+    write_edge<T>({edge[0], kVectors * kLanes}, kRows, std::min<int64_t>(columns, kVectors * kLanes), c,
+                  accumulate);
+}
 
-  static void write_row(const T* sums, int64_t columns, Matrix<T> c, bool accumulate) {
-    if (columns == kColumns && c.column_stride == 1) {
-      for (int j = 0; j < kColumns; j += kLanes) {
-        const V sum = load_vector<V>(sums + j);
-        store_vector(c.data + j, accumulate ? load_vector<V>(c.data + j) + sum : sum);
-      }
-    } else {
-      for (int64_t j = 0; j < columns; ++j) {
-        T& element = *c.at(0, j).data;
-        element = accumulate ? element + sums[j] : sums[j];
-      }
-    }
-  }
-};
+template <class T, int kRows>
+void multiply_strip(int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c, bool accumulate) {
+  vectorized([=](auto isa) {
+    using V = Vector<T, decltype(isa)::kBytes>;
+    constexpr int kLanes = sizeof(V) / sizeof(T);
+    int64_t j = 0;
+    for (; n - j > kLanes; j += 2 * kLanes)
+      multiply_tile<V, kRows, 2>(k, a, panels + j * k, n - j, c.at(0, j), accumulate);
+    if (j < n) multiply_tile<V, kRows, 1>(k, a, panels + j * k, n - j, c.at(0, j), accumulate);
+  });
+}
 
 }  // namespace
 
 template <class T>
-void gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
-          bool accumulate) {
+int64_t panel_width() {
+  return vectorized([](auto isa) -> int64_t { return 2 * isa.kBytes / sizeof(T); });
+}
+
+template <class T>
+void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels) {
+  const int64_t width = panel_width<T>();
+  // Contiguous rows are read from end to end, which the prefetcher follows.
+  const int64_t by_rows = b.column_stride == 1 ? n / width * width : 0;
   vectorized([=](auto isa) {
-    using B = Block<T, decltype(isa)>;
-    alignas(64) T panel[kDepth * B::kColumns];
-    for (int64_t top = 0; top < m; top += kHeight) {
-      for (int64_t p = 0; p < k || p == 0; p += kDepth) {
-        const int64_t depth = std::min(kDepth, k - p);
-        for (int64_t j = 0; j < n; j += B::kColumns) {
-          const int64_t columns = std::min<int64_t>(B::kColumns, n - j);
-          B::pack(b.at(p, j), depth, columns, panel);
-          for (int64_t i = top; i < std::min(m, top + kHeight); i += kRows) {
-            B::multiply(a.at(i, p), std::min<int64_t>(kRows, m - i), panel, depth, columns, c.at(i, j),
-                        accumulate || p > 0);
-          }
+    constexpr int64_t kWidth = 2 * isa.kBytes / sizeof(T), kBand = 4;
+    using V = Vector<T, decltype(isa)::kBytes>;
+    for (int64_t band = 0; band < k && by_rows > 0; band += kBand) {
+      for (int64_t j = 0; j < by_rows; j += kWidth) {
+        for (int64_t p = band; p < std::min(k, band + kBand); ++p) {
+          const T* from = b.data + p * b.row_stride + j;
+          T* to = panels + j * k + p * kWidth;
+          store_vector(to, load_vector<V>(from));
+          store_vector(to + kWidth / 2, load_vector<V>(from + kWidth / 2));
         }
       }
     }
   });
+  for (int64_t j = by_rows; j < n; j += width) {
+    const int64_t columns = std::min(width, n - j);
+    if (columns < width) fill_block<T>(0, 1, k * width, panels + j * k, 0);
+    read_block({kTypeOf<T>, const_cast<T*>(b.at(0, j).data), k, columns, b.row_stride, b.column_stride},
+               panels + j * k, width);
+  }
+}
+
+template <class T>
+void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
+                     bool accumulate) {
+  constexpr decltype(&multiply_strip<T, 1>) kStrips[] = {multiply_strip<T, 1>, multiply_strip<T, 2>,
+                                                         multiply_strip<T, 3>, multiply_strip<T, 4>,
+                                                         multiply_strip<T, 5>, multiply_strip<T, 6>};
+  for (int64_t row = 0, rows; row < m; row += rows) {
+    // Fewer than four rows cannot keep the multipliers busy, so the last strips share out what is left.
+    const int64_t left = m - row;
+    rows = left > 3 * kMostRows ? kMostRows : ceil_div(left, ceil_div(left, kMostRows));
+    kStrips[rows - 1](n, k, a.at(row, 0), panels, c.at(row, 0), accumulate);
+  }
+}
+
+template <class T>
+void gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
+          bool accumulate) {
+  constexpr int64_t kDepth = 256, kWidth = 512 / sizeof(T);
+  const ThreadScratch<T> panels(std::min(k, kDepth) * round_up(std::min(n, kWidth), panel_width<T>()));
+  for (int64_t j = 0; j < n; j += kWidth) {
+    for (int64_t p = 0; p < k || p == 0; p += kDepth) {
+      const int64_t depth = std::min(kDepth, k - p), columns = std::min(kWidth, n - j);
+      pack_panels(depth, columns, b.at(p, j), panels.data());
+      multiply_panels(m, columns, depth, a.at(0, p), panels.data(), c.at(0, j), accumulate || p > 0);
+    }
+  }
 }
 
 template <class T>
 void parallel_gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
                    bool accumulate) {
-  constexpr int64_t kWidth = 64;
+  constexpr int64_t kHeight = 192, kWidth = 64;
   const int64_t across = ceil_div(n, kWidth);
   const int64_t grain = grain_for(std::min(m, kHeight) * std::min(n, kWidth) * k / 8);
   parallel_for(ceil_div(m, kHeight) * across, grain, [&](int64_t begin, int64_t end, int) {
@@ -105,12 +144,13 @@ void parallel_gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<co
   });
 }
 
-template void gemm(int64_t, int64_t, int64_t, Matrix<const float>, Matrix<const float>, Matrix<float>, bool);
-template void gemm(int64_t, int64_t, int64_t, Matrix<const double>, Matrix<const double>, Matrix<double>,
-                   bool);
-template void parallel_gemm(int64_t, int64_t, int64_t, Matrix<const float>, Matrix<const float>,
-                            Matrix<float>, bool);
-template void parallel_gemm(int64_t, int64_t, int64_t, Matrix<const double>, Matrix<const double>,
-                            Matrix<double>, bool);
+#define ZDNN_INSTANTIATE(T)                                                                             \
+  template int64_t panel_width<T>();                                                                    \
+  template void pack_panels(int64_t, int64_t, Matrix<const T>, T*);                                     \
+  template void multiply_panels(int64_t, int64_t, int64_t, Matrix<const T>, const T*, Matrix<T>, bool); \
+  template void gemm(int64_t, int64_t, int64_t, Matrix<const T>, Matrix<const T>, Matrix<T>, bool);     \
+  template void parallel_gemm(int64_t, int64_t, int64_t, Matrix<const T>, Matrix<const T>, Matrix<T>, bool);
+ZDNN_INSTANTIATE(float)
+ZDNN_INSTANTIATE(double)
 
 }  // namespace zdnn

@@ -28,4 +28,17 @@ template <class T>
 void parallel_gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
                    bool accumulate);
 
+// The two halves of gemm, for callers that reuse b or produce it themselves. Packed, b is a row of panels:
+// each holds panel_width<T>() columns (zeros past n) for all k rows, and takes k * panel_width<T>() elements.
+template <class T>
+int64_t panel_width();
+
+template <class T>
+void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels);
+
+// Fastest when the panels fit in L2.
+template <class T>
+void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
+                     bool accumulate);
+
 }  // namespace zdnn
