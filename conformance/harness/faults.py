@@ -7,8 +7,10 @@ replacement, or a function that makes it from the session.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
+
+import pytest
 
 from zdnn import CudnnError
 
@@ -49,3 +51,15 @@ def outcome(action: Callable[[], Any]) -> Any:
         return action()
     except CudnnError as refusal:
         return category(refusal.status_name)
+
+
+def fault_cases(tables: Mapping[str, Iterable[str]], unchecked: Collection[str] = ()) -> list[Any]:
+    """Parameters (function, fault) for each function's faults.
+
+    NVIDIA's library ignores those that are `unchecked`, or crashes on them, so they apply to zdnn only.
+    """
+    return [
+        pytest.param(function, fault, marks=[pytest.mark.zdnn_only] * (fault in unchecked))
+        for function, faults in tables.items()
+        for fault in faults
+    ]

@@ -1,0 +1,117 @@
+#include "kernels/dropout.hpp"
+
+#include <algorithm>
+
+#include "base/layout.hpp"
+#include "base/status.hpp"
+#include "kernels/fold.hpp"
+#include "kernels/vectorize.hpp"
+
+namespace zdnn {
+namespace {
+
+constexpr int64_t kChunk = 1024;
+
+// Another library's states cannot be continued, but they make a good seed.
+DropoutStates adopted(const void* bytes) {
+  DropoutStates states;
+  const auto* const foreign = static_cast<const unsigned char*>(bytes);
+  for (size_t i = 0; i < sizeof states; ++i)
+    states.next.seed = (states.next.seed ^ foreign[i]) * 0x100000001b3;
+  return states;
+}
+
+void for_each_chunk(int64_t count, FunctionRef<void(int64_t first, int64_t size)> body) {
+  parallel_for(ceil_div(count, kChunk), grain_for(kChunk), [&](int64_t begin, int64_t end, int) {
+    for (int64_t i = begin * kChunk; i < end * kChunk; i += kChunk) body(i, std::min(kChunk, count - i));
+  });
+}
+
+constexpr int kWordBits = 32;
+
+// A dropped element is 0, even if it was NaN.
+template <class T>
+void apply_mask(const uint32_t* words, int64_t count, T scale, const T* source, T* result) {
+  vectorized([=](auto) {
+    for (int64_t first = 0; first < count; first += kWordBits) {
+      const uint32_t word = scale == 0 ? 0 : words[first / kWordBits];
+      const int size = std::min<int64_t>(kWordBits, count - first);
+#pragma omp simd
+      for (int i = 0; i < size; ++i) {
+        const T scaled = source[first + i] * scale;
+        result[first + i] = word >> i & 1 ? scaled : T(0);
+      }
+    }
+  });
+}
+
+void draw_mask(RandomStream stream, uint32_t threshold, int64_t first, int64_t word_count, uint32_t* words) {
+  uint32_t values[kChunk];
+  random_bits(stream, first, word_count * kWordBits, values);
+  vectorized([&](auto) {
+    for (int64_t w = 0; w < word_count; ++w) {
+      uint32_t word = 0;
+#pragma omp simd reduction(| : word)
+      for (int i = 0; i < kWordBits; ++i) word |= uint32_t{values[w * kWordBits + i] >= threshold} << i;
+      words[w] = word;
+    }
+  });
+}
+
+}  // namespace
+
+template <class T>
+void DropoutDraw::apply(int64_t first, int64_t count, const T* source, T* result) const {
+  const DropoutRate rate(probability);
+  for (int64_t done = 0; done < count; done += kChunk) {
+    const int64_t size = std::min(kChunk, count - done);
+    T factors[kChunk];
+    dropout_factors(stream, rate, first + done, size, factors);
+    for (int64_t i = 0; i < size; ++i) result[done + i] = factors[i] == 0 ? 0 : source[done + i] * factors[i];
+  }
+}
+
+template void DropoutDraw::apply(int64_t, int64_t, const float*, float*) const;
+template void DropoutDraw::apply(int64_t, int64_t, const double*, double*) const;
+
+HostKernel dropout_draw_kernel() {
+  return [](KernelArgs args) {
+    const DropoutStates ours;
+    DropoutStates states;
+    std::memcpy(&states, args.get<void>(0), sizeof states);
+    if (std::memcmp(states.magic, ours.magic, sizeof ours.magic) != 0) states = adopted(args.get<void>(0));
+    ZDNN_SUPPORTED(states.format == ours.format, "the dropout states have format ", states.format,
+                   "; this zdnn reads format ", ours.format);
+    *args.get<DropoutDraw>(2) = {states.next, *args.get<const double>(1)};
+    ++states.next.number;
+    std::memcpy(args.get<void>(0), &states, sizeof states);
+  };
+}
+
+HostKernel dropout_forward_kernel(int64_t count, DataType type) {
+  return real_kernel(type, [count](auto zero, KernelArgs args) {
+    using T = decltype(zero);
+    const DropoutDraw& draw = *args.get<const DropoutDraw>(0);
+    const DropoutRate rate(draw.probability);
+    for_each_chunk(count, [&](int64_t first, int64_t size) {
+      uint32_t words[kChunk / kWordBits];
+      draw_mask(draw.stream, rate.threshold, first, ceil_div(size, kWordBits), words);
+      std::memcpy(args.get<char>(3) + first / 8, words, dropout_mask_bytes(size));
+      apply_mask(words, size, T(rate.scale), args.get<const T>(1) + first, args.get<T>(2) + first);
+    });
+  });
+}
+
+HostKernel dropout_backward_kernel(int64_t count, DataType type) {
+  return real_kernel(type, [count](auto zero, KernelArgs args) {
+    using T = decltype(zero);
+    const DropoutRate rate(*args.get<const double>(0));
+    for_each_chunk(count, [&](int64_t first, int64_t size) {
+      uint32_t words[kChunk / kWordBits] = {};
+      std::memcpy(words, args.get<const char>(3) + first / 8, dropout_mask_bytes(size));
+      apply_mask(words, size, T(rate.scale), args.get<const T>(1) + first, args.get<T>(2) + first);
+    });
+  });
+}
+
+}  // namespace zdnn
