@@ -1,0 +1,113 @@
+#include "kernels/packed_matrix.hpp"
+
+#include "kernels/vectorize.hpp"
+
+namespace zdnn {
+namespace {
+
+template <class T, int kBytes>
+T sum_of_lanes(Vector<T, kBytes> vector) {
+  if constexpr (kBytes == 2 * sizeof(T)) {
+    return vector[0] + vector[1];
+  } else {
+    Vector<T, kBytes / 2> halves[2];
+    std::memcpy(halves, &vector, kBytes);
+    return sum_of_lanes<T, kBytes / 2>(halves[0] + halves[1]);
+  }
+}
+
+// kRows rows of a against up to four contiguous columns of b.
+template <class T, int kBytes, int kRows>
+void dot_block(int64_t columns, int64_t depth, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
+               bool accumulate) {
+  using V = Vector<T, kBytes>;
+  constexpr int kLanes = kBytes / sizeof(T);
+  const T* terms[4];
+  for (int j = 0; j < 4; ++j) terms[j] = b.at(0, std::min<int64_t>(j, columns - 1)).data;
+  const int64_t whole = depth / kLanes * kLanes;
+  V sums[kRows][4] = {};
+  for (int64_t p = 0; p < whole; p += kLanes) {
+#pragma GCC unroll 8
+    for (int n = 0; n < 4 * kRows; ++n) {
+      sums[n % kRows][n / kRows] +=
+          load_vector<V>(a.data + n % kRows * a.row_stride + p) * load_vector<V>(terms[n / kRows] + p);
+    }
+  }
+#pragma GCC unroll 8
+  for (int n = 0; n < 4 * kRows; ++n) {
+    const int i = n / 4, j = n % 4;
+    if (j >= columns) continue;
+    T sum = sum_of_lanes<T, kBytes>(sums[i][j]);
+    for (int p = 0; p < depth % kLanes; ++p)
+      sum += a.data[i * a.row_stride + whole + p] * terms[j][whole + p];
+    T& element = c.data[i * c.row_stride + j];
+    element = accumulate ? element + sum : sum;
+  }
+}
+
+template <class T>
+void multiply_by_dots(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,
+                      bool accumulate) {
+  vectorized([=](auto isa) {
+    constexpr int kBytes = decltype(isa)::kBytes;
+    for (int64_t j = 0; j < n; j += 4) {
+      int64_t i = 0;
+      for (; i + 2 <= m; i += 2)
+        dot_block<T, kBytes, 2>(n - j, k, a.at(i, 0), b.at(0, j), c.at(i, j), accumulate);
+      if (i < m) dot_block<T, kBytes, 1>(n - j, k, a.at(i, 0), b.at(0, j), c.at(i, j), accumulate);
+    }
+  });
+}
+
+}  // namespace
+
+template <class T>
+PackedMatrix<T>::PackedMatrix(Matrix<const T> matrix, int64_t depth, int64_t columns, T* storage,
+                              bool few_rows)
+    : matrix_(matrix), depth_(depth) {
+  if (few_rows && matrix.row_stride == 1) return;
+  panels_ = storage;
+  parallel_for(ceil_div(columns, kPackedColumns), grain_for(depth * kPackedColumns),
+               [&](int64_t begin, int64_t end, int) {
+                 const int64_t first = begin * kPackedColumns, last = std::min(columns, end * kPackedColumns);
+                 pack_panels(depth, last - first, matrix.at(0, first), storage + first * depth);
+               });
+}
+
+template <class T>
+void PackedMatrix<T>::multiply(Range rows, Range columns, Matrix<const T> a, Matrix<T> c,
+                               bool accumulate) const {
+  if (rows.size() == 0) return;
+  a = a.at(rows.begin, 0);
+  if (!panels_) {
+    return multiply_by_dots(rows.size(), columns.size(), depth_, a, matrix_.at(0, columns.begin),
+                            c.at(rows.begin, columns.begin), accumulate);
+  }
+  constexpr int64_t kCachedBytes = 1 << 17;
+  const int64_t width = round_up(ceil_div(kCachedBytes / sizeof(T), depth_), kPackedColumns);
+  for (int64_t j = columns.begin; j < columns.end; j += width) {
+    multiply_panels(rows.size(), std::min(width, columns.end - j), depth_, a, panels_ + j * depth_,
+                    c.at(rows.begin, j), accumulate);
+  }
+}
+
+template class PackedMatrix<float>;
+template class PackedMatrix<double>;
+
+void for_each_tile(int64_t rows, int64_t columns, int64_t depth, FunctionRef<void(Range, Range)> body) {
+  constexpr int64_t kHeight = 96;
+  if (rows <= 0) return;
+  const int64_t down = ceil_div(rows, kHeight), across = ceil_div(columns, kPackedColumns);
+  const int64_t height = std::min(rows, round_up(ceil_div(rows, down), 6));
+  const int64_t cost =
+      (height + 2) * kPackedColumns * depth / 16;  // Loading the matrix costs about two rows.
+  parallel_for(down * across, grain_for(cost), [&](int64_t begin, int64_t end, int) {
+    for (int64_t band = begin / across; band * across < end; ++band) {
+      const int64_t first = std::max<int64_t>(begin - band * across, 0), last = end - band * across;
+      body({band * height, std::min(rows, (band + 1) * height)},
+           {first * kPackedColumns, std::min(columns, last * kPackedColumns)});
+    }
+  });
+}
+
+}  // namespace zdnn

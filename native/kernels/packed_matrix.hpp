@@ -1,0 +1,40 @@
+// The right factor of many matrix products, rearranged once, and a way to share such products among threads.
+#pragma once
+
+#include "base/function_ref.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/window.hpp"
+
+namespace zdnn {
+
+// Whole panels on any instruction set. A range of columns starts at a multiple of this.
+inline constexpr int64_t kPackedColumns = 32;
+
+template <class T>
+class PackedMatrix {
+ public:
+  // The elements of storage that a matrix of `depth` rows needs.
+  static int64_t capacity(int64_t depth, int64_t columns) {
+    return depth * round_up(columns, kPackedColumns);
+  }
+
+  PackedMatrix() = default;
+  // Packs on all threads. If `few_rows` will meet it at a time and its columns are contiguous, `matrix` is
+  // used where it lies instead.
+  PackedMatrix(Matrix<const T> matrix, int64_t depth, int64_t columns, T* storage, bool few_rows = false);
+
+  // c[rows, columns] = a[rows, :] matrix[:, columns], added to c if `accumulate`. The rows of a and c are
+  // contiguous. Runs on the calling thread.
+  void multiply(Range rows, Range columns, Matrix<const T> a, Matrix<T> c, bool accumulate) const;
+
+ private:
+  Matrix<const T> matrix_ = {};
+  int64_t depth_ = 0;
+  const T* panels_ = nullptr;
+};
+
+// Covers [rows, columns] with tiles, on as many threads as products of this `depth` repay. While the size
+// stays the same, a thread gets the same columns, and so finds its part of a packed matrix in its cache.
+void for_each_tile(int64_t rows, int64_t columns, int64_t depth, FunctionRef<void(Range, Range)> body);
+
+}  // namespace zdnn

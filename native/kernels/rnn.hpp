@@ -1,0 +1,100 @@
+// Recurrent networks of any cell, on sequences of any lengths.
+#pragma once
+
+#include "base/layout.hpp"
+#include "kernels/kernel.hpp"
+
+namespace zdnn {
+
+enum class RnnCell : int64_t { relu, tanh, lstm, gru };
+
+// Offsets in the weight space, in elements; -1 for what is absent. Matrices are row-major, with the rows of
+// one gate after those of another: input, forget, cell, output (LSTM), or reset, update, new (GRU).
+struct RnnWeights {
+  int64_t input, recurrent, projection, input_bias, recurrent_bias;
+};
+
+struct RnnNetwork {
+  RnnCell cell;
+  DataType type;  // Of all the caller's tensors.
+  int64_t inputs, hidden;
+  int64_t outputs;  // Of one direction. Fewer than `hidden` means a projection.
+  int64_t layers, directions;
+  int64_t skips_input, has_input_bias, has_recurrent_bias;  // 0 or 1.
+
+  int64_t gates() const { return cell == RnnCell::lstm ? 4 : cell == RnnCell::gru ? 3 : 1; }
+  int64_t gate_units() const { return gates() * hidden; }
+  int64_t width() const { return directions * outputs; }
+  int64_t inputs_of(int64_t layer) const { return layer == 0 ? inputs : width(); }
+  // A pseudo-layer is one direction of one layer.
+  int64_t pseudo_layers() const { return layers * directions; }
+  bool is_projected() const { return outputs < hidden; }
+
+  // cuDNN's layout: the matrices of all pseudo-layers, then their biases.
+  RnnWeights weights(int64_t pseudo_layer) const;
+  int64_t weight_count() const;
+};
+
+// How x and y hold their vectors.
+struct RnnBatch {
+  enum Order : int64_t { time_major, packed, batch_major };
+
+  Order order;
+  int64_t steps, sequences;
+  int64_t rows;  // The vectors in the buffer, padding included.
+};
+
+struct RnnShape {
+  RnnNetwork network;
+  RnnBatch batch;
+  Layout h, c;  // [pseudo-layer, sequence, unit], of the states and their gradients.
+};
+
+// An LSTM's cell state is clipped wherever it is read, so cy is not.
+template <class T>
+struct RnnClip {
+  T lowest, highest;
+  T nan;  // What a NaN becomes.
+
+  T operator()(T c) const { return c != c ? nan : c < lowest ? lowest : c > highest ? highest : c; }
+  // `gradient` is of the clipped value.
+  T backward(T c, T gradient) const {
+    return (c < lowest) | (c > highest) | ((c != c) & (nan == nan)) ? T(0) : gradient;
+  }
+};
+
+// What may change between runs of one kernel.
+struct RnnSettings {
+  RnnClip<double> clip;
+  double padding;  // Of y, or of dx.
+
+  template <class T>
+  RnnClip<T> clip_as() const {
+    return {T(clip.lowest), T(clip.highest), T(clip.nan)};
+  }
+};
+
+// Kernels compute in scalar_type(network.type), which is also the type of the weights that they take. Their
+// operands start with these; the lengths are 32-bit integers. States and their gradients may be NULL.
+enum RnnOperand { kRnnSettings, kRnnLengths, kRnnScratch, kRnnReserve, kRnnWeights, kRnnOwnOperands };
+
+struct RnnKernel {
+  HostKernel run;
+  int64_t scratch_bytes;
+};
+
+// The reserve space holds no pointers. Forward training writes it up to `forward_bytes`, and the data
+// gradient writes the rest.
+struct RnnReserveSize {
+  int64_t forward_bytes, bytes;
+};
+RnnReserveSize rnn_reserve_size(const RnnNetwork& network, int64_t rows);
+
+// Own operands: x, hx, cx, y, hy, cy, and a DropoutDraw or NULL. Inference has no reserve space.
+RnnKernel rnn_forward_kernel(const RnnShape& shape, bool training);
+// Own operands: dy, hx, cx, dhy, dcy, dx, dhx, dcx.
+RnnKernel rnn_backward_data_kernel(const RnnShape& shape);
+// Own operands: x, hx. It adds to the weights operand.
+RnnKernel rnn_backward_weights_kernel(const RnnShape& shape);
+
+}  // namespace zdnn

@@ -1,0 +1,169 @@
+#include "legacy/rnn.hpp"
+
+#include <cmath>
+
+#include "api.hpp"
+#include "base/status.hpp"
+#include "plan/cache.hpp"
+
+namespace zdnn {
+namespace {
+
+void require_data(RnnDataArg desc, const RnnNetwork& network, int64_t vector_size) {
+  ZDNN_REQUIRE(!desc->lengths.empty(), desc.name, " has not been set");
+  ZDNN_REQUIRE(element_type(desc->data_type) == network.type, desc.name,
+               " must have the network's data type, ", network.type);
+  ZDNN_REQUIRE(desc->vector_size == vector_size, desc.name, " has vectors of ", desc->vector_size,
+               "; the network's have ", vector_size);
+}
+
+void require_input(RnnDataArg xDesc, const RnnNetwork& network) {
+  require_data(xDesc, network, network.inputs);
+  const double units = 16.0 * network.pseudo_layers() * network.hidden;
+  ZDNN_SUPPORTED(units * xDesc->batch.steps * xDesc->batch.sequences < 0x1p52, xDesc.name,
+                 " has too many steps for this network to address");
+}
+
+// cuDNN ignores the descriptor's data type, and dimensions of 1 after the third: PyTorch passes five.
+void describe_states(Optional<const TensorDescriptor> desc, Layout& states) {
+  ZDNN_CHECK(desc, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, desc.name, " must not be NULL");
+  const Layout& given = layout_of(TensorArg{desc});
+  ZDNN_REQUIRE(given.rank() >= 3 && given.dims.slice(0, 3) == states.dims && given.count() == states.count(),
+               desc.name, " has dimensions ", given.dims, "; they must be ", states.dims);
+  states.strides = given.strides.slice(0, 3);
+}
+
+RnnClip<double> clip_of(const RnnOptions& options) {
+  if (options.clip == CUDNN_RNN_CLIP_NONE) return {-INFINITY, INFINITY, NAN};
+  return {options.lowest, options.highest, options.clip_nan == CUDNN_PROPAGATE_NAN ? NAN : options.lowest};
+}
+
+}  // namespace
+
+size_t reserve_space_bytes(const RnnNetwork& network, RnnDataArg xDesc) {
+  require_input(xDesc, network);
+  return rnn_reserve_size(network, xDesc->batch.steps * xDesc->batch.sequences).bytes;
+}
+
+RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
+                 RnnDataArg yDesc)
+    : handle_(handle), options_(rnnDesc.options), x_(*xDesc), y_(*yDesc), problem_{} {
+  ZDNN_REQUIRE(!network.skips_input || network.inputs == network.hidden,
+               "rnnDesc: with CUDNN_SKIP_INPUT, the input size (", network.inputs,
+               ") must be the hidden size (", network.hidden, ")");
+  require_input(xDesc, network);
+  require_data(yDesc, network, network.width());
+  ZDNN_REQUIRE(
+      y_.batch.order == x_.batch.order && y_.batch.steps == x_.batch.steps && y_.lengths == x_.lengths,
+      yDesc.name, " must have the layout and the sequence lengths of ", xDesc.name);
+  const auto states = [&](int64_t units) {
+    return Layout::packed(network.type, {network.pseudo_layers(), x_.batch.sequences, units});
+  };
+  problem_.shape = {network, x_.batch, states(network.outputs), states(network.hidden)};
+}
+
+void RnnCall::describe_h(Optional<const TensorDescriptor> desc) { describe_states(desc, problem_.shape.h); }
+
+void RnnCall::describe_c(Optional<const TensorDescriptor> desc) {
+  if (options_.cell == CUDNN_LSTM) describe_states(desc, problem_.shape.c);
+}
+
+void RnnCall::forward(const Space& weights, const Space* reserve, In x, RnnStates initial, Out y,
+                      RnnStates final) {
+  Arguments arguments{x, initial, y, final, {}, y_.padding};
+  if (reserve && options_.layers > 1) arguments.dropout = options_.dropout.settings("rnnDesc's dropoutDesc");
+  run(reserve ? RnnProblem::training : RnnProblem::inference, weights, reserve, arguments);
+}
+
+void RnnCall::backward_data(const Space& weights, const Space& reserve, In dy, RnnStates initial,
+                            RnnStates dfinal, Out dx, RnnStates dinitial) {
+  run(RnnProblem::backward_data, weights, &reserve, {dy, initial, dx, dinitial, dfinal, x_.padding});
+}
+
+void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x, const void* hx,
+                               bool overwrite) {
+  problem_.overwrites = overwrite;
+  run(RnnProblem::backward_weights, dweights, &reserve, {x, {hx, nullptr}});
+}
+
+void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* reserve, Arguments arguments) {
+  const RnnNetwork& network = problem_.shape.network;
+  weights.require(weight_space_bytes(network));
+  if (reserve) reserve->require(rnn_reserve_size(network, x_.batch.rows).bytes);
+  auto& [src, initial, dst, written, dfinal, padding, dropout] = arguments;
+  if (network.cell != RnnCell::lstm) initial.c = written.c = dfinal.c = nullptr;
+  const RnnSettings settings{clip_of(options_), padding};
+  const std::initializer_list<Pointer> pointers = {&settings,
+                                                   x_.lengths.data(),
+                                                   weights.data,
+                                                   reserve ? reserve->data.pointer : nullptr,
+                                                   src,
+                                                   initial.h,
+                                                   initial.c,
+                                                   dst,
+                                                   written.h,
+                                                   written.c,
+                                                   dfinal.h,
+                                                   dfinal.c,
+                                                   dropout.probability > 0 ? dropout.states : nullptr,
+                                                   &dropout.probability};
+  problem_.pass = pass;
+  problem_.given = 0;
+  for (const Pointer& pointer : pointers)
+    problem_.given |= (pointer.address != nullptr) << (&pointer - pointers.begin());
+  zdnn::run(handle_, problem_, pointers);
+}
+
+// The lengths come from the data descriptors, as they have in cuDNN since 8.9.1, so devSeqLengths is not
+// read. Neither is y in the backward passes: the reserve space has it, unrounded.
+namespace api {
+
+void GetRNNTempSpaceSizes(Handle&, const RNNDescriptor& rnnDesc, cudnnForwardMode_t fwdMode,
+                          Named<const RNNDataDescriptor> xDesc, size_t* workSpaceSize,
+                          size_t* reserveSpaceSize) {
+  const size_t reserve = reserve_space_bytes(rnnDesc.network(), xDesc);
+  report(workSpaceSize, 0);
+  report(reserveSpaceSize, fwdMode == CUDNN_FWD_MODE_TRAINING ? reserve : 0);
+}
+
+void RNNForward(Handle& handle, const RNNDescriptor& rnnDesc, cudnnForwardMode_t fwdMode, const int32_t*,
+                Named<const RNNDataDescriptor> xDesc, In x, Named<const RNNDataDescriptor> yDesc, Out y,
+                TensorArg hDesc, const void* hx, void* hy, Optional<const TensorDescriptor> cDesc,
+                const void* cx, void* cy, size_t weightSpaceSize, In weightSpace, size_t, void*,
+                size_t reserveSpaceSize, void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+  call.describe_h(hDesc);
+  call.describe_c(cDesc);
+  const Space reserve{{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"};
+  call.forward({weightSpace, weightSpaceSize, "weightSpaceSize"},
+               fwdMode == CUDNN_FWD_MODE_TRAINING ? &reserve : nullptr, x, {hx, cx}, y, {hy, cy});
+}
+
+void RNNBackwardData_v8(Handle& handle, const RNNDescriptor& rnnDesc, const int32_t*,
+                        Named<const RNNDataDescriptor> yDesc, const void*, In dy,
+                        Named<const RNNDataDescriptor> xDesc, Out dx, TensorArg hDesc, const void* hx,
+                        const void* dhy, void* dhx, Optional<const TensorDescriptor> cDesc, const void* cx,
+                        const void* dcy, void* dcx, size_t weightSpaceSize, In weightSpace, size_t, void*,
+                        size_t reserveSpaceSize, void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+  call.describe_h(hDesc);
+  call.describe_c(cDesc);
+  call.backward_data({weightSpace, weightSpaceSize, "weightSpaceSize"},
+                     {{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"}, dy, {hx, cx},
+                     {dhy, dcy}, dx, {dhx, dcx});
+}
+
+void RNNBackwardWeights_v8(Handle& handle, const RNNDescriptor& rnnDesc, cudnnWgradMode_t addGrad,
+                           const int32_t*, Named<const RNNDataDescriptor> xDesc, In x, TensorArg hDesc,
+                           const void* hx, Named<const RNNDataDescriptor> yDesc, const void*,
+                           size_t weightSpaceSize, void* dweightSpace, size_t, void*, size_t reserveSpaceSize,
+                           void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+  call.describe_h(hDesc);
+  call.backward_weights({{dweightSpace, "dweightSpace"}, weightSpaceSize, "weightSpaceSize"},
+                        {{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"}, x, hx,
+                        addGrad == CUDNN_WGRAD_MODE_SET);
+}
+
+}  // namespace api
+}  // namespace zdnn
