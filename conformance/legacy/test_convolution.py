@@ -176,6 +176,20 @@ def test_int8_keeps_small_weights(cudnn, output_type, alpha, expected):
     cudnn.check(call.output, np.full(ones.y, expected), exact=True)
 
 
+@pytest.mark.unrecorded
+@pytest.mark.parametrize(
+    "case",
+    [
+        shape((2, 32, 1, 6), (34, 16, 2, 3), padding=2, dilation=(3, 1)),
+        shape((3, 35, 5, 18), (8, 35, 1, 5), (0, 6), (2, 1), dilation=3),
+    ],
+    ids=["crashes", "miscounts"],
+)
+def test_int8_dilated_into_the_padding(cudnn, case):
+    """The names tell what oneDNN's AMX kernels do with these."""
+    Call(cudnn, "Forward", case, INT8, (nhwc,) * 3, beta=1).run_and_check()
+
+
 def test_int8_sums_past_the_exact_range_of_float(cudnn):
     """The partial sums pass 2^24 before they cancel."""
     deep = shape((1, 8192, 1, 1), (4, 8192, 1, 1))

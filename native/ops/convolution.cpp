@@ -12,6 +12,19 @@ Tensor with_window_flipped(Tensor weights) {
   return weights;
 }
 
+// oneDNN 3.2's AMX kernels crash or miscount on some dilated windows that reach into the padding. With
+// AVX2-VNNI, a grouped 3-D convolution may get the reference code.
+bool suits_int8_kernels(const Engine& engine, const Conv& conv) {
+  if (!engine.has_exact_int8) return false;
+  if (engine.is_gpu) return true;
+  const ConvGeometry& geometry = conv.geometry;
+  for (int i = 0; i < geometry.dilations.size(); ++i) {
+    if (geometry.dilations[i] > 1 && (geometry.pads_before[i] > 0 || geometry.pads_after[i] > 0))
+      return false;
+  }
+  return geometry.dilations.size() < 3 || conv.groups() == 1;
+}
+
 // The type in which products and sums are exact enough.
 DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
   const DataType a = conv.first_input().type(), b = conv.second_input().type();
@@ -20,7 +33,7 @@ DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
     // oneDNN passes its sums through f32, which holds every integer up to 2^24.
     const int64_t largest_product = (a == DataType::u8 ? 255 : 128) * (b == DataType::u8 ? 255 : 128);
     if (conv.weights.dims().from(1).product() * largest_product > 1 << 24) return DataType::f64;
-    return builder.engine().has_exact_int8 && b == DataType::s8 ? DataType::s8 : DataType::f32;
+    return b == DataType::s8 && suits_int8_kernels(builder.engine(), conv) ? DataType::s8 : DataType::f32;
   }
   if (size_of(a) == 8 || size_of(b) == 8 || a == DataType::s32 || b == DataType::s32) return DataType::f64;
   return a == b ? builder.compute_type(a) : DataType::f32;
