@@ -22,6 +22,7 @@ int cudaMemcpy2D(void*, size_t, const void*, size_t, size_t, size_t, int);
 int cudaPointerGetAttributes(void*, const void*), cudaHostRegister(void*, size_t, int),
     cudaHostUnregister(void*);
 int cudaStreamCreate(void**), cudaStreamDestroy(void*), cudaStreamBeginCapture(void*, int);
+int cudaStreamEndCapture(void*, void**), cudaGraphInstantiate(void**, void*, unsigned long long);
 int cudaEventCreate(void**), cudaEventRecord(void*, void*), cudaEventElapsedTime(float*, void*, void*);
 int cudaLaunchHostFunc(void*, void (*)(void*), void*), cudaLaunchKernel(const void*);
 int cudaGetDriverEntryPointByVersion(const char*, void*, int, unsigned long long, int*);
@@ -89,8 +90,17 @@ static void refusals(void) {
   __cudaRegisterFunction(__cudaRegisterFatBinary(NULL), &kernel, "_Z5scalePf", "_Z5scalePf");
   for (int i = 0; i < 2; ++i) EXPECT(cudaLaunchKernel(&kernel) == kNotSupported);
   EXPECT(cudaGetLastError() == kNotSupported);
-  EXPECT(cudaStreamBeginCapture(NULL, 0) == kNotSupported);
+
   EXPECT(cublasCreate_v2(&blas) == 0 && cublasSgemm_v2(blas) == 15);
+}
+
+static void capture(void) {
+  void *stream, *graph, *executable;
+  char text[] = "old";
+  EXPECT(cudaStreamCreate(&stream) == 0 && cudaStreamBeginCapture(stream, 0) == 0);
+  EXPECT(cudaMemcpyAsync_ptsz(text, "new", 4, kToHost, stream) == 0 && strcmp(text, "old") == 0);
+  EXPECT(cudaStreamEndCapture(stream, &graph) == 0 && cudaStreamEndCapture(stream, &graph) != 0);
+  EXPECT(cudaGraphInstantiate(&executable, graph, 0) == kNotSupported);
 }
 
 int main(void) {
@@ -98,5 +108,6 @@ int main(void) {
   memory();
   streams();
   refusals();
+  capture();
   return 0;
 }

@@ -18,6 +18,6 @@ def test_runtime(tmp_path, major):
     assert result.returncode == 0, result.stdout + result.stderr
     assert [line.partition(", but --host-cuda")[0] for line in result.stderr.splitlines()] == [
         "zdnn: the program launched the CUDA kernel scale(float*)",
-        "zdnn: the program called cudaStreamBeginCapture",
         "zdnn: the program called cublasSgemm_v2",
+        "zdnn: the program called cudaGraphInstantiate",
     ]

@@ -16,10 +16,12 @@ enum Result : int {
   kInvalidDevice = 101,
   kInvalidContext = 201,
   kInvalidHandle = 400,
+  kIllegalState = 401,
   kNotFound = 500,
   kAlreadyRegistered = 712,
   kNotRegistered = 713,
   kNotSupported = 801,
+  kCaptureUnsupported = 900,
 };
 
 enum MemoryType : int { kUnknownMemory = 0, kHostMemory = 1, kDeviceMemory = 2 };
@@ -72,6 +74,7 @@ enum DeviceAttribute : int {
 struct Context;
 struct Stream;
 struct Event;
+struct Graph;
 
 // Stores an answer through a caller's pointer.
 template <typename T, typename Value>
@@ -117,6 +120,10 @@ Result cuStreamGetFlags(Stream* stream, unsigned* flags);
 Result cuStreamGetPriority(Stream* stream, int* priority);
 Result cuStreamGetId(Stream* stream, unsigned long long* id);
 Result cuStreamIsCapturing(Stream* stream, int* status);
+Result cuStreamGetCaptureInfo(Stream* stream, int* status, unsigned long long* id);
+Result cuStreamBeginCapture_v2(Stream* stream, int mode);
+Result cuStreamEndCapture(Stream* stream, Graph** graph);
+Result cuGraphDestroy(Graph* graph);
 Result cuStreamAddCallback(Stream* stream, void (*callback)(Stream*, Result, void*), void* data,
                            unsigned flags);
 Result cuLaunchHostFunc(Stream* stream, void (*function)(void*), void* data);
@@ -126,6 +133,13 @@ Result cuEventDestroy_v2(Event* event);
 Result cuEventRecord(Event* event, Stream* stream);
 Result cuEventQuery(Event* event);
 Result cuEventElapsedTime(float* milliseconds, Event* start, Event* end);
+}
+
+// Work that is sent to a stream under capture is not done. It belongs to a graph, which cannot be launched.
+inline bool is_captured(Stream* stream) {
+  int status = 0;
+  cuStreamIsCapturing(stream, &status);
+  return status != 0;
 }
 
 // The text of cuGetErrorString and cudaGetErrorString.
@@ -139,6 +153,8 @@ inline const char* describe(int result) {
     case kInvalidDevice: return "invalid device ordinal";
     case kInvalidContext: return "invalid device context";
     case kInvalidHandle: return "invalid resource handle";
+    case kIllegalState: return "the operation cannot be performed in the present state";
+    case kCaptureUnsupported: return "the default stream cannot be captured";
     case kNotFound: return "named symbol not found";
     case kAlreadyRegistered: return "the host memory is already registered";
     case kNotRegistered: return "the host memory is not registered";

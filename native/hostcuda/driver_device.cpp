@@ -126,6 +126,8 @@ Result cuGetErrorName(int result, const char** name) {
     case kInvalidDevice: return answer(name, "CUDA_ERROR_INVALID_DEVICE");
     case kInvalidContext: return answer(name, "CUDA_ERROR_INVALID_CONTEXT");
     case kInvalidHandle: return answer(name, "CUDA_ERROR_INVALID_HANDLE");
+    case kIllegalState: return answer(name, "CUDA_ERROR_ILLEGAL_STATE");
+    case kCaptureUnsupported: return answer(name, "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED");
     case kNotFound: return answer(name, "CUDA_ERROR_NOT_FOUND");
     case kAlreadyRegistered: return answer(name, "CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED");
     case kNotRegistered: return answer(name, "CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED");

@@ -201,23 +201,27 @@ Result cuMemcpy(void* to, const void* from, size_t bytes) {
 Result cuMemsetD8_v2(void* to, unsigned char value, size_t count) { return fill(to, value, count); }
 Result cuMemsetD16_v2(void* to, unsigned short value, size_t count) { return fill(to, value, count); }
 Result cuMemsetD32_v2(void* to, unsigned value, size_t count) { return fill(to, value, count); }
-Result cuMemsetD8Async(void* to, unsigned char value, size_t count, Stream*) {
-  return fill(to, value, count);
+Result cuMemsetD8Async(void* to, unsigned char value, size_t count, Stream* stream) {
+  return is_captured(stream) ? kSuccess : fill(to, value, count);
 }
-Result cuMemsetD16Async(void* to, unsigned short value, size_t count, Stream*) {
-  return fill(to, value, count);
+Result cuMemsetD16Async(void* to, unsigned short value, size_t count, Stream* stream) {
+  return is_captured(stream) ? kSuccess : fill(to, value, count);
 }
-Result cuMemsetD32Async(void* to, unsigned value, size_t count, Stream*) { return fill(to, value, count); }
+Result cuMemsetD32Async(void* to, unsigned value, size_t count, Stream* stream) {
+  return is_captured(stream) ? kSuccess : fill(to, value, count);
+}
 
-// Neither the direction nor the stream, which comes last, makes a difference to a copy.
-#define SAME_AS_COPY(name) Result name(void*, const void*, size_t) __attribute__((alias("cuMemcpy")))
-SAME_AS_COPY(cuMemcpyAsync);
-SAME_AS_COPY(cuMemcpyHtoD_v2);
-SAME_AS_COPY(cuMemcpyDtoH_v2);
-SAME_AS_COPY(cuMemcpyDtoD_v2);
-SAME_AS_COPY(cuMemcpyHtoDAsync_v2);
-SAME_AS_COPY(cuMemcpyDtoHAsync_v2);
-SAME_AS_COPY(cuMemcpyDtoDAsync_v2);
+Result cuMemcpyAsync(void* to, const void* from, size_t bytes, Stream* stream) {
+  return is_captured(stream) ? kSuccess : cuMemcpy(to, from, bytes);
+}
+
+// The direction makes no difference to a copy.
+[[gnu::alias("cuMemcpy")]] Result cuMemcpyHtoD_v2(void*, const void*, size_t);
+[[gnu::alias("cuMemcpy")]] Result cuMemcpyDtoH_v2(void*, const void*, size_t);
+[[gnu::alias("cuMemcpy")]] Result cuMemcpyDtoD_v2(void*, const void*, size_t);
+[[gnu::alias("cuMemcpyAsync")]] Result cuMemcpyHtoDAsync_v2(void*, const void*, size_t, Stream*);
+[[gnu::alias("cuMemcpyAsync")]] Result cuMemcpyDtoHAsync_v2(void*, const void*, size_t, Stream*);
+[[gnu::alias("cuMemcpyAsync")]] Result cuMemcpyDtoDAsync_v2(void*, const void*, size_t, Stream*);
 
 }  // extern "C"
 }  // namespace zdnn::hostcuda

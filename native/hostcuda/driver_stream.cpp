@@ -14,7 +14,10 @@ struct Stream {
   unsigned flags;
   int priority;
   unsigned long long id;
+  bool capturing = false;
 };
+
+struct Graph {};
 
 struct Event {
   using Clock = std::chrono::steady_clock;
@@ -77,11 +80,36 @@ Result cuStreamQuery(Stream*) { return kSuccess; }
 Result cuStreamSynchronize(Stream*) { return kSuccess; }
 Result cuStreamWaitEvent(Stream*, Event* event, unsigned) { return cuEventQuery(event); }
 
-// Beginning a capture is refused. The arguments after the status are written only during one.
-Result cuStreamIsCapturing(Stream*, int* status) { return answer(status, 0); }
-Result cuStreamGetCaptureInfo(Stream*, int* status) { return answer(status, 0); }
-Result cuStreamGetCaptureInfo_v2(Stream*, int* status) { return answer(status, 0); }
-Result cuStreamGetCaptureInfo_v3(Stream*, int* status) { return answer(status, 0); }
+// A capture is allowed because cudnn-frontend warms a plan up inside one, and throws the graph away. What is
+// refused is to instantiate the graph.
+Result cuStreamBeginCapture_v2(Stream* stream, int) {
+  if (is_default(stream)) return kCaptureUnsupported;
+  return std::exchange(stream->capturing, true) ? kIllegalState : kSuccess;
+}
+
+Result cuStreamEndCapture(Stream* stream, Graph** graph) {
+  static Graph empty;
+  if (is_default(stream) || !std::exchange(stream->capturing, false)) return kIllegalState;
+  return answer(graph, &empty);
+}
+
+Result cuGraphDestroy(Graph* graph) { return graph ? kSuccess : kInvalidValue; }
+Result cuStreamIsCapturing(Stream* stream, int* status) {
+  return answer(status, properties(stream).capturing);
+}
+
+Result cuStreamGetCaptureInfo(Stream* stream, int* status, unsigned long long* id) {
+  if (properties(stream).capturing) answer(id, stream->id);
+  return cuStreamIsCapturing(stream, status);
+}
+
+// The later revisions describe the graph too, which is of use only for editing it.
+Result cuStreamGetCaptureInfo_v2(Stream* stream, int* status, unsigned long long* id) {
+  return cuStreamGetCaptureInfo(stream, status, id);
+}
+Result cuStreamGetCaptureInfo_v3(Stream* stream, int* status, unsigned long long* id) {
+  return cuStreamGetCaptureInfo(stream, status, id);
+}
 
 Result cuThreadExchangeStreamCaptureMode(int* mode) {
   thread_local int current = 0;
@@ -90,9 +118,9 @@ Result cuThreadExchangeStreamCaptureMode(int* mode) {
   return kSuccess;
 }
 
-Result cuLaunchHostFunc(Stream*, void (*function)(void*), void* data) {
+Result cuLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   if (!function) return kInvalidValue;
-  function(data);
+  if (!is_captured(stream)) function(data);
   return kSuccess;
 }
 

@@ -55,6 +55,8 @@ const char* cudaGetErrorName(int result) {
     case kInvalidCopyDirection: return "cudaErrorInvalidMemcpyDirection";
     case kInvalidDevice: return "cudaErrorInvalidDevice";
     case kInvalidHandle: return "cudaErrorInvalidResourceHandle";
+    case kIllegalState: return "cudaErrorIllegalState";
+    case kCaptureUnsupported: return "cudaErrorStreamCaptureUnsupported";
     case kAlreadyRegistered: return "cudaErrorHostMemoryAlreadyRegistered";
     case kNotRegistered: return "cudaErrorHostMemoryNotRegistered";
     case kNotSupported: return "cudaErrorNotSupported";
@@ -117,8 +119,8 @@ Result cudaMemcpy(void* to, const void* from, size_t bytes, unsigned direction) 
   return remember(direction > kLastCopyDirection ? kInvalidCopyDirection : cuMemcpy(to, from, bytes));
 }
 
-Result cudaMemcpyAsync(void* to, const void* from, size_t bytes, unsigned direction, Stream*) {
-  return cudaMemcpy(to, from, bytes, direction);
+Result cudaMemcpyAsync(void* to, const void* from, size_t bytes, unsigned direction, Stream* stream) {
+  return is_captured(stream) ? kSuccess : cudaMemcpy(to, from, bytes, direction);
 }
 
 Result cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes) {
@@ -126,8 +128,8 @@ Result cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device
 }
 
 Result cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device, size_t bytes,
-                           Stream*) {
-  return cudaMemcpyPeer(to, to_device, from, from_device, bytes);
+                           Stream* stream) {
+  return is_captured(stream) ? kSuccess : cudaMemcpyPeer(to, to_device, from, from_device, bytes);
 }
 
 Result cudaMemcpy2D(char* to, size_t to_pitch, const char* from, size_t from_pitch, size_t width,
@@ -142,15 +144,18 @@ Result cudaMemcpy2D(char* to, size_t to_pitch, const char* from, size_t from_pit
 }
 
 Result cudaMemcpy2DAsync(char* to, size_t to_pitch, const char* from, size_t from_pitch, size_t width,
-                         size_t height, unsigned direction, Stream*) {
-  return cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, direction);
+                         size_t height, unsigned direction, Stream* stream) {
+  return is_captured(stream) ? kSuccess
+                             : cudaMemcpy2D(to, to_pitch, from, from_pitch, width, height, direction);
 }
 
 Result cudaMemset(void* to, int value, size_t bytes) {
   return remember(cuMemsetD8_v2(to, static_cast<unsigned char>(value), bytes));
 }
 
-Result cudaMemsetAsync(void* to, int value, size_t bytes, Stream*) { return cudaMemset(to, value, bytes); }
+Result cudaMemsetAsync(void* to, int value, size_t bytes, Stream* stream) {
+  return is_captured(stream) ? kSuccess : cudaMemset(to, value, bytes);
+}
 
 Result cudaMemset2D(char* to, size_t pitch, int value, size_t width, size_t height) {
   if (height > 1 && width > pitch) return remember(kInvalidValue);
@@ -160,8 +165,8 @@ Result cudaMemset2D(char* to, size_t pitch, int value, size_t width, size_t heig
   return kSuccess;
 }
 
-Result cudaMemset2DAsync(char* to, size_t pitch, int value, size_t width, size_t height, Stream*) {
-  return cudaMemset2D(to, pitch, value, width, height);
+Result cudaMemset2DAsync(char* to, size_t pitch, int value, size_t width, size_t height, Stream* stream) {
+  return is_captured(stream) ? kSuccess : cudaMemset2D(to, pitch, value, width, height);
 }
 
 Result cudaStreamCreateWithPriority(Stream** stream, unsigned flags, int priority) {
@@ -188,13 +193,22 @@ Result cudaStreamWaitEvent(Stream*, Event* event, unsigned) { return remember(cu
 Result cudaStreamIsCapturing(Stream* stream, int* status) {
   return remember(cuStreamIsCapturing(stream, status));
 }
-Result cudaStreamGetCaptureInfo(Stream* stream, int* status) { return cudaStreamIsCapturing(stream, status); }
-Result cudaStreamGetCaptureInfo_v2(Stream* stream, int* status) {
-  return cudaStreamIsCapturing(stream, status);
+Result cudaStreamGetCaptureInfo(Stream* stream, int* status, unsigned long long* id) {
+  return remember(cuStreamGetCaptureInfo(stream, status, id));
 }
-Result cudaStreamGetCaptureInfo_v3(Stream* stream, int* status) {
-  return cudaStreamIsCapturing(stream, status);
+Result cudaStreamGetCaptureInfo_v2(Stream* stream, int* status, unsigned long long* id) {
+  return remember(cuStreamGetCaptureInfo(stream, status, id));
 }
+Result cudaStreamGetCaptureInfo_v3(Stream* stream, int* status, unsigned long long* id) {
+  return remember(cuStreamGetCaptureInfo(stream, status, id));
+}
+Result cudaStreamBeginCapture(Stream* stream, int mode) {
+  return remember(cuStreamBeginCapture_v2(stream, mode));
+}
+Result cudaStreamEndCapture(Stream* stream, Graph** graph) {
+  return remember(cuStreamEndCapture(stream, graph));
+}
+Result cudaGraphDestroy(Graph* graph) { return remember(cuGraphDestroy(graph)); }
 Result cudaThreadExchangeStreamCaptureMode(int* mode) {
   return remember(cuThreadExchangeStreamCaptureMode(mode));
 }

@@ -35,10 +35,8 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
     ZDNN_SUPPORTED(bind(function, name), "the CUDA driver in this process lacks ", name);
   };
   auto driver = std::make_unique<CudaDriver>();
-  // The driver of `zdnn run --host-cuda` has only host memory, and synchronous streams.
-  const bool must_stage =
-      !dlsym(library, "zdnnHostCuda") && bind(driver->pointer_get_attribute, "cuPointerGetAttribute");
-  if (!must_stage) return nullptr;
+  driver->has_only_host_memory = dlsym(library, "zdnnHostCuda") != nullptr;
+  if (!bind(driver->pointer_get_attribute, "cuPointerGetAttribute")) return nullptr;
   require(driver->mem_host_alloc, "cuMemHostAlloc");
   require(driver->mem_free_host, "cuMemFreeHost");
   require(driver->memcpy_to_host_async, "cuMemcpyDtoHAsync_v2");
@@ -67,6 +65,7 @@ bool CudaDriver::has_no_answer(Result result) {
 }
 
 CudaDriver::Memory CudaDriver::memory_of(const void* pointer) const {
+  if (has_only_host_memory) return Memory::unknown;
   unsigned type = 0;
   const Result result = pointer_get_attribute(&type, kMemoryType, reinterpret_cast<Address>(pointer));
   if (result == kInvalidValue || has_no_answer(result)) return Memory::unknown;

@@ -23,6 +23,8 @@ struct CudaDriver {
   Result (*ctx_get_device)(int* ordinal);
   Result (*ctx_set_current)(void* context);
   Result (*device_primary_ctx_retain)(void** context, int device);
+  // The driver of `zdnn run --host-cuda`. Nothing needs staging, but its streams can be captured.
+  bool has_only_host_memory;
 
   // Whether `result` only says that the driver is not in use, or lacks the call.
   static bool has_no_answer(Result result);

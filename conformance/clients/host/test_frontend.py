@@ -17,7 +17,8 @@ types = pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bf
 class Graph:
     """A cudnn.pygraph, with the device tensors that belong to its inputs."""
 
-    def __init__(self):
+    def __init__(self, through_bytes=False):
+        self._through_bytes = through_bytes
         self._handle = cudnn.create_handle()
         single = cudnn.data_type.FLOAT
         self.ops = cudnn.pygraph(handle=self._handle, intermediate_data_type=single, compute_data_type=single)
@@ -36,9 +37,16 @@ class Graph:
             node.set_output(True).set_dim(like.shape).set_stride(like.stride()).set_data_type(like.dtype)
             self._tensors[node] = torch.full_like(like, torch.nan).cuda()
         self.ops.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
+        if self._through_bytes:
+            stored, self.ops = self.ops.serialize(), cudnn.pygraph(handle=self._handle)
+            self.ops.deserialize(self._handle, stored)
         workspace = torch.empty(self.ops.get_workspace_size(), dtype=torch.uint8, device="cuda")
         with served_by("cudnnBackendExecute"):
-            self.ops.execute(self._tensors, workspace, handle=self._handle)
+            self.ops.execute(
+                {node.get_uid(): tensor for node, tensor in self._tensors.items()},
+                workspace,
+                handle=self._handle,
+            )
         return [self._tensors[node] for node, _ in outputs]
 
     def _bind(self, tensor):
@@ -86,6 +94,14 @@ def test_matmul_with_bias_and_gelu(dtype):
     c = graph.ops.gelu(graph.ops.bias(graph.ops.matmul(graph.input(a), graph.input(b)), graph.input(bias)))
     expected = functional.gelu(a.double() @ b.double() + bias)
     assert_close(graph.run((c, expected.to(dtype))), [expected])
+
+
+def test_stored_plan():
+    """Loading it executes it under stream capture, with one buffer for all tensors and too small for these."""
+    a, b = normal(1, 1024, 8), normal(1, 8, 1024)
+    graph = Graph(through_bytes=True)
+    expected = a.double() @ b.double()
+    assert_close(graph.run((graph.ops.matmul(graph.input(a), graph.input(b)), expected.float())), [expected])
 
 
 @types
