@@ -73,6 +73,7 @@ class Caller:
 
     def named(self, name: str, *arguments: Any) -> dict[str, Any]:
         """A function's arguments by the names of its parameters."""
+        getattr(self.library.raw, name)  # Fails as a call would, if this cuDNN lacks the function.
         parameters = [parameter.name for parameter in self.library.api.functions[name].params]
         return dict(zip(parameters, arguments, strict=True))
 
