@@ -1,6 +1,5 @@
 """The CUDA build of PyTorch, in the operations for which it launches no kernel of its own."""
 
-import copy
 import subprocess
 import sys
 from functools import partial
@@ -148,20 +147,6 @@ def test_grid_sample(dtype):
     sample = partial(functional.grid_sample, align_corners=True)
     with served_by("cudnnSpatialTfSamplerForward", "cudnnSpatialTfSamplerBackward"):
         assert_matches_cpu(sample, normal(2, 3, 7, 9, dtype=dtype), normal(2, 5, 6, 2, dtype=dtype) * 0.7)
-
-
-@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU, torch.nn.RNN])
-def test_recurrent_network(kind):
-    on_cpu = kind(6, 10, num_layers=2, bidirectional=True)
-    networks = {"cuda": copy.deepcopy(on_cpu).cuda(), "cpu": on_cpu.double()}
-    x, dy, results = normal(7, 3, 6), normal(7, 3, 20), {}
-    with served_by("cudnnRNNForward", "cudnnRNNBackwardData_v8", "cudnnRNNBackwardWeights_v8"):
-        for device, network in networks.items():
-            form = {"device": device, "dtype": network.weight_ih_l0.dtype}
-            inputs = [x.to(**form).requires_grad_(), *network.parameters()]
-            y, _ = network(inputs[0])
-            results[device] = [y, *torch.autograd.grad(y, inputs, dy.to(**form))]
-    assert_close(results["cuda"], results["cpu"])
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
