@@ -238,6 +238,8 @@ def test_knob_that_the_engine_lacks(cudnn):
 
 @pytest.mark.zdnn_only
 def test_shapes_cannot_be_overridden(cudnn):
+    with cudnn.refused("NOT_SUPPORTED", "override"):
+        simple_graph(cudnn)[0].finalize(is_override_shape_enabled=True)
     pack = {"unique_ids": [CULPRIT], "data_pointers": [np.zeros(1).ctypes.data]}
     describe(cudnn, "VARIANT_PACK", override_unique_ids=[], **pack)
     with cudnn.refused("NOT_SUPPORTED", NAMED):

@@ -38,6 +38,9 @@ DescriptorRef config_of_plan(const Descriptor& plan) {
 }  // namespace
 
 ProgramRef make_program(const Descriptor& operation_graph) {
+  ZDNN_CHECK(!operation_graph.flag(CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED),
+             CUDNN_STATUS_NOT_SUPPORTED_INVALID_DYNAMIC_SHAPE,
+             "zdnn cannot override shapes at execution: build a plan for each shape");
   std::vector<graph::NodeRef> nodes;
   for (const DescriptorRef& operation : operation_graph.value(CUDNN_ATTR_OPERATIONGRAPH_OPS).children) {
     nodes.push_back(operation->product<graph::NodeRef>());
