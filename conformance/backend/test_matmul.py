@@ -134,6 +134,26 @@ def test_bias_and_activation(cudnn, activation, bias_dims):
     cudnn.check(y, pointwise(activation, a.values @ b.values + bias.values))
 
 
+@given(
+    dims=st.lists(st.sampled_from([1, 2, 3, 17]), min_size=2, max_size=4),
+    steps=st.lists(
+        st.tuples(st.sampled_from(["ADD", "MUL", "SUB"]), st.sets(st.integers(0, 3))), min_size=1, max_size=3
+    ),
+    shared=st.booleans(),
+)
+def test_any_arithmetic_tail(cudnn, dims, steps, shared):
+    batches = [1 if shared else size for size in dims[:-2]]
+    a, b = (cudnn.input(cudnn.random.integers(each)) for each in ([*dims[:-1], 5], [*batches, 5, dims[-1]]))
+    graph, y = Graph(cudnn), cudnn.output(dims)
+    port, expected = graph.matmul(a, b), a.values @ b.values
+    for position, (mode, broadcast) in enumerate(steps, 1):
+        operand = cudnn.input(cudnn.random.integers([1 if i in broadcast else n for i, n in enumerate(dims)]))
+        port = graph.pointwise(mode, port, operand, out=y if position == len(steps) else None)
+        expected = pointwise(mode, expected, operand.values)
+    graph.run()
+    cudnn.check(y, expected, exact=True)
+
+
 @pytest.mark.unrecorded
 @pytest.mark.parametrize("overridden", ["m", "n", "k", "mnk"])
 def test_size_overrides(cudnn, overridden):
