@@ -4,13 +4,13 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ..harness import FLOAT, nchw, nhwc
 from ..harness.graphs import Graph
 from ..legacy.convolution import shape
-from ..reference.pointwise import pointwise
+from ..reference.pointwise import INPUT_COUNTS, pointwise
 from .convolution import convolve
 from .random_graphs import RandomGraph
 
@@ -72,6 +72,40 @@ def test_unfused_temporaries_share_memory_by_lifetime(cudnn, monkeypatch):
     assert len(steps) == 9
     assert scratch <= 2 * BYTES
     cudnn.check(y, expected)
+
+
+CHEAP_MODES = ["ADD", "SUB", "MUL", "DIV", "MIN", "MAX", "NEG", "ABS", "RELU_FWD"]
+BROADCASTS = [(), (0, 1, 2, 3), (0, 2, 3), (1,)]
+
+
+@given(
+    links=st.lists(
+        st.tuples(st.sampled_from(CHEAP_MODES), st.sampled_from(BROADCASTS), st.booleans()),
+        min_size=2,
+        max_size=20,
+    ),
+    dims=st.sampled_from([(1, 3, 5, 7), (2, 3, 33, 35), (1, 130, 3, 3)]),
+    layout=st.sampled_from([nchw, nhwc]),
+)
+def test_chain_in_registers_rounds_like_single_operations(cudnn, links, dims, layout):
+    def operand(axes):
+        sizes = [1 if axis in axes else size for axis, size in enumerate(dims)]
+        values = cudnn.random.normal(sizes)
+        return cudnn.input(np.where(np.abs(values) < 0.05, np.nan, values), FLOAT, layout)
+
+    graph, y = Graph(cudnn), cudnn.output(dims, FLOAT, layout)
+    port = operand(())
+    values = port.values
+    for position, (mode, axes, swapped) in enumerate(links, 1):
+        other = operand(axes)
+        pairs = [(port, values), (other, other.values)][: INPUT_COUNTS[mode]]
+        ports, arrays = zip(*(pairs[::-1] if swapped else pairs), strict=True)
+        port = graph.pointwise(mode, *ports, out=y if position == len(links) else None)
+        values = FLOAT.round(pointwise(mode, *arrays))
+        # The sign of a zero is not specified, and dividing by it would show it.
+        assume(mode != "DIV" or (arrays[1] != 0).all())
+    graph.run()
+    cudnn.check(y, values, exact=True)
 
 
 def test_repeated_use_does_not_multiply_the_work(cudnn):

@@ -5,6 +5,8 @@
 #include "base/cpu.hpp"
 #include "kernels/block.hpp"
 #include "kernels/convert.hpp"
+#include "kernels/operator_chain.hpp"
+#include "kernels/schedule.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/tiling.hpp"
 
@@ -35,31 +37,6 @@ std::vector<Layout> tiled_layouts(ElementwiseProgram& program) {
   return layouts;
 }
 
-// Gives each instruction a tile-sized register. A leaf keeps its own, so that a broadcast value survives from
-// one tile to the next; the others share by lifetime.
-std::vector<int> assign_registers(const ElementwiseProgram& program) {
-  const int count = program.code.size();
-  std::vector<int> last_use(count), registers(count), unused;
-  for (int i = 0; i < count; ++i) {
-    for (int operand : program.code[i].operands) {
-      if (operand >= 0) last_use[operand] = i;
-    }
-  }
-  for (const auto& output : program.outputs) last_use[output.instruction] = count;
-  int next = 0;
-  for (int i = 0; i < count; ++i) {
-    for (int operand : program.code[i].operands) {
-      if (operand < 0 || last_use[operand] != i || program.code[operand].op < Op::cast) continue;
-      unused.push_back(registers[operand]);
-      last_use[operand] = -1;
-    }
-    const bool reuse = program.code[i].op >= Op::cast && !unused.empty();
-    registers[i] = reuse ? unused.back() : next++;
-    if (reuse) unused.pop_back();
-  }
-  return registers;
-}
-
 template <class T>
 class Interpreter {
  public:
@@ -67,8 +44,7 @@ class Interpreter {
       : program_(std::move(program)),
         layouts_(tiled_layouts(program_)),
         tiling_(layouts_, program_.inputs.size()),
-        registers_(assign_registers(program_)),
-        register_count_(*std::max_element(registers_.begin(), registers_.end()) + 1) {}
+        schedule_(program_, std::is_same_v<T, float>) {}
 
   void operator()(KernelArgs args) const {
     const int64_t grain = grain_for(tiling_.tile_size() * (program_.code.size() + 1) / 4);
@@ -82,6 +58,7 @@ class Interpreter {
     const T* values = nullptr;
     const void* first = nullptr;
     int64_t rows = 0, columns = 0;
+    bool is_uniform = false;
   };
 
   Block block(KernelArgs args, int tensor, const Tile& tile) const {
@@ -96,13 +73,15 @@ class Interpreter {
 
   void run(KernelArgs args, int64_t begin, int64_t end) const {
     const int64_t pitch = round_up(tiling_.tile_size(), 16);
-    const ThreadScratch<T> scratch((register_count_ + 2) * pitch);
-    T* const spare = scratch.data() + register_count_ * pitch;
+    const ThreadScratch<T> scratch((schedule_.register_count + 2) * pitch);
+    T* const spare = scratch.data() + schedule_.register_count * pitch;
     std::vector<Value> values(program_.code.size());
     const int first_output = program_.inputs.size();
     const int last = program_.code.size() - 1;
 
     Tile tile = tiling_.tile(begin);
+    for (int i : schedule_.once)
+      evaluate(i, args, tile, values, scratch.data() + schedule_.registers[i] * pitch, spare);
     for (int64_t number = begin; number < end; ++number, tiling_.advance(tile)) {
       const Block output = block(args, first_output, tile);
       T* const direct = program_.outputs.size() == 1 && output.type == kTypeOf<T> && output.column_stride == 1
@@ -113,8 +92,9 @@ class Interpreter {
         continue;
       }
       const bool last_is_direct = direct && output.is_contiguous() && program_.code[last].op >= Op::cast;
-      for (int i = 0; i <= last; ++i) {
-        T* const target = i == last && last_is_direct ? direct : scratch.data() + registers_[i] * pitch;
+      for (int i : schedule_.each_tile) {
+        T* const target =
+            i == last && last_is_direct ? direct : scratch.data() + schedule_.registers[i] * pitch;
         evaluate(i, args, tile, values, target, spare);
       }
       for (size_t i = 0; !last_is_direct && i < program_.outputs.size(); ++i) {
@@ -126,15 +106,20 @@ class Interpreter {
 
   void evaluate(int i, KernelArgs args, const Tile& tile, std::vector<Value>& values, T* target,
                 T* spare) const {
+    if constexpr (std::is_same_v<T, float>) {
+      if (schedule_.continued[i] >= 0) return evaluate_chain(i, args, tile, values, target);
+    }
     const Instruction& instruction = program_.code[i];
     const auto operand = [&](int k) {
       return instruction.operands[k] < 0 ? nullptr : values[instruction.operands[k]].values;
     };
     const int64_t count = tile.rows * tile.columns;
     switch (instruction.op) {
-      case Op::load: return load(block(args, instruction.source, tile), values[i], target);
+      case Op::load:
+        return load(block(args, instruction.source, tile), values[i], target, schedule_.is_read_whole[i]);
       case Op::constant:
-        if (!values[i].values) fill_block<T>(instruction.value, 1, tiling_.tile_size(), target, 0);
+        fill_block<T>(instruction.value, 1, tiling_.tile_size(), target, 0);
+        values[i].is_uniform = true;
         break;
       case Op::index: write_indices(instruction.source, tile, target); break;
       case Op::cast:
@@ -146,12 +131,42 @@ class Interpreter {
     values[i].values = target;
   }
 
-  void load(const Block& source, Value& value, T* target) const {
+  // What follows a tensor's part of the tile, which is the next tile's part if the tensor is contiguous.
+  Upcoming after(KernelArgs args, int tensor, const Tile& tile) const {
+    const int64_t size = size_of(layouts_[tensor].type);
+    return {args.get<char>(tensor) + (tiling_.offset(tensor, tile) + tile.rows * tile.columns) * size, size};
+  }
+
+  void evaluate_chain(int last, KernelArgs args, const Tile& tile, std::vector<Value>& values,
+                      float* target) const {
+    ChainLink links[kLongestChain];
+    ChainLink* first = std::end(links);
+    const float* start = nullptr;
+    for (int i = last; i >= 0; i = schedule_.continued[i]) {
+      const Instruction& instruction = program_.code[i];
+      const bool swapped = schedule_.continued[i] >= 0 && instruction.operands[1] == schedule_.continued[i];
+      const int other = instruction.operands[!swapped];
+      *--first = {instruction.op, swapped, other < 0 ? nullptr : values[other].values,
+                  other >= 0 && values[other].is_uniform};
+      start = values[instruction.operands[0]].values;
+    }
+    apply_chain(first, std::end(links) - first, start, target, tile.rows * tile.columns,
+                after(args, schedule_.widest_input, tile), after(args, program_.inputs.size(), tile));
+    values[last].values = target;
+  }
+
+  void load(const Block& wanted, Value& value, T* target, bool is_read_whole) const {
+    // A single repeated number is written out once, and then serves tiles of every shape.
+    const bool is_uniform = wanted.column_stride == 0 && (wanted.rows == 1 || wanted.row_stride == 0);
+    const int64_t uniform_length =
+        is_read_whole ? tiling_.tile_size() : std::min<int64_t>(tiling_.tile_size(), kUniformLength);
+    const Block source = is_uniform ? Block{wanted.type, wanted.first, 1, uniform_length, 0, 0} : wanted;
     if (value.first == source.first && value.rows == source.rows && value.columns == source.columns) return;
     // With several outputs, storing the first could overwrite an input that a later one copies.
     const bool in_place = source.type == kTypeOf<T> && source.is_contiguous() && program_.outputs.size() == 1;
     if (!in_place) read_block(source, target, source.columns);
-    value = {in_place ? static_cast<T*>(source.first) : target, source.first, source.rows, source.columns};
+    value = {in_place ? static_cast<T*>(source.first) : target, source.first, source.rows, source.columns,
+             is_uniform};
   }
 
   void write_indices(int tensor, const Tile& tile, T* target) const {
@@ -165,8 +180,7 @@ class Interpreter {
   ElementwiseProgram program_;
   std::vector<Layout> layouts_;
   Tiling tiling_;
-  std::vector<int> registers_;
-  int register_count_;
+  Schedule schedule_;
 };
 
 }  // namespace
