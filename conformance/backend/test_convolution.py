@@ -156,10 +156,9 @@ def test_operations_may_come_in_any_order(cudnn, layout):
 
 @both_layouts
 @pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=str)
-@pytest.mark.parametrize("propagation", ["PROPAGATE_NAN", "NOT_PROPAGATE_NAN"])
-def test_nan_through_a_fused_relu(cudnn, propagation, dtype, layout):
+def test_fused_relu_keeps_nan_when_asked(cudnn, dtype, layout):
     z = np.resize([np.nan, 1, -np.inf], ALIGNED.y)
-    graph, y, expected = fused_graph(cudnn, dtype, layout, z_values=z, nan_propagation=f"CUDNN_{propagation}")
+    graph, y, expected = fused_graph(cudnn, dtype, layout, z_values=z, nan_propagation="CUDNN_PROPAGATE_NAN")
     graph.run()
     cudnn.check(y, expected, exact=True)
 

@@ -147,10 +147,10 @@ def test_tail_becomes_post_ops(cudnn, kind, special):
     result, values, bias_dims, layout = product(graph, kind, special)
     z, bias = (cudnn.input(cudnn.random.integers(dims), FLOAT, layout) for dims in (DIMS, bias_dims))
     y = cudnn.output(DIMS, FLOAT, layout)
-    graph.pointwise("MUL", graph.pointwise("ADD", result, z), bias, out=y)
+    graph.pointwise("RELU_FWD", graph.pointwise("ADD", graph.pointwise("ADD", result, z), bias), out=y)
     steps, _ = traced_run(cudnn, graph)
     assert "post-ops" in steps[-1]
-    cudnn.check(y, pointwise("MUL", values + z.values, bias.values), exact=True)
+    cudnn.check(y, np.fmax(values + z.values + bias.values, 0), exact=True)
 
 
 @pytest.mark.parametrize("kind", ["convolution", "matmul"])

@@ -9,6 +9,7 @@ graph::PointwiseSettings settings_of(const Descriptor& operation) {
   const Descriptor& pointwise = operation.child(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR);
   return {pointwise.choice<cudnnPointwiseMode_t>(CUDNN_ATTR_POINTWISE_MODE),
           compute_type_at(pointwise, CUDNN_ATTR_POINTWISE_MATH_PREC),
+          pointwise.flag(CUDNN_ATTR_POINTWISE_NAN_PROPAGATION),
           pointwise.real(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP),
           pointwise.real(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP),
           pointwise.real(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE),

@@ -62,12 +62,11 @@ Expr square(const Expr& x) { return x * x; }
 // Clients spell "no ceiling" as the largest float or double.
 bool has_ceiling(const PointwiseSettings& settings) { return settings.upper_clip < FLT_MAX; }
 
-// As in NVIDIA's library, ReLU keeps a NaN and MIN and MAX drop it, whatever the caller's NaN setting is.
 Expr relu(const PointwiseSettings& settings, const Expr& x) {
   const double floor = settings.lower_clip, slope = settings.lower_slope;
   const Expr below = floor == 0 ? x * slope : (x - floor) * slope + floor;
-  const Expr y = slope == 0 ? max(x, floor, true) : select(x < floor, below, x);
-  return has_ceiling(settings) ? min(y, settings.upper_clip, true) : y;
+  const Expr y = slope == 0 ? max(x, floor, settings.propagate_nan) : select(x < floor, below, x);
+  return has_ceiling(settings) ? min(y, settings.upper_clip, settings.propagate_nan) : y;
 }
 
 // log(1 + exp(x)), without overflow.
@@ -174,7 +173,7 @@ void PointwiseNode::lower(Lowerer& lowerer) const {
   lowerer.define(y(), evaluate([&](const TensorRef& input) { return lowerer.value(input, y()->dims()); }));
 }
 
-Expr PointwiseNode::evaluate(FunctionRef<Expr(const TensorRef&)> operand) const {
+Expr PointwiseNode::evaluate(FunctionRef<Expr(const TensorRef&)> operand, bool in_tail) const {
   const Mode mode = settings_.mode;
   const DataType compute = settings_.compute, type = y()->type();
   if (mode == CUDNN_POINTWISE_GEN_INDEX) {
@@ -195,8 +194,12 @@ Expr PointwiseNode::evaluate(FunctionRef<Expr(const TensorRef&)> operand) const 
     in_double |= exceeds_float(compute) || exceeds_float(input->type());
     operands.push_back(factor == 0 ? value : times(value, factor));
   }
+  // NVIDIA's MIN and MAX always drop a NaN. Its ReLU keeps one whatever the caller asks, except in some
+  // fused convolutions; in a tail, dropping it allows a post-op.
+  PointwiseSettings settings = settings_;
+  settings.propagate_nan |= !in_tail;
   const Expr result =
-      is_backward(mode) ? backward(settings_, operands[0], operands[1]) : forward(settings_, operands);
+      is_backward(mode) ? backward(settings, operands[0], operands[1]) : forward(settings, operands);
   const bool is_exact = gives_truth(mode) || type == (in_double ? DataType::f64 : DataType::f32);
   return is_exact ? result : result.cast(type);
 }

@@ -11,6 +11,7 @@ namespace zdnn::graph {
 struct PointwiseSettings {
   cudnnPointwiseMode_t mode;
   DataType compute = DataType::f32;
+  bool propagate_nan = false;
   double lower_clip = 0, upper_clip = DBL_MAX, lower_slope = 0;
   double elu_alpha = 1, softplus_beta = 1, swish_beta = 1;
   int64_t axis = -1;
@@ -31,7 +32,7 @@ class PointwiseNode : public Node {
   const TensorRef& y() const { return outputs()[0]; }
 
   // The result, rounded to y's type. `operand` is asked for the inputs that matter.
-  Expr evaluate(FunctionRef<Expr(const TensorRef&)> operand) const;
+  Expr evaluate(FunctionRef<Expr(const TensorRef&)> operand, bool in_tail = false) const;
 
  private:
   PointwiseSettings settings_;

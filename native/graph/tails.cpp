@@ -27,7 +27,7 @@ Output Lowerer::output(const TensorRef& tensor) {
   for (const PointwiseNode* node : tail) {
     begun_.insert(node);
     unfinished_.insert(node);
-    values.emplace(node->y()->uid, node->evaluate(operand));
+    values.emplace(node->y()->uid, node->evaluate(operand, true));
   }
   const TensorRef& last = tail.back()->y();
   const Expr& whole = values.at(last->uid);
