@@ -139,6 +139,7 @@ DAMAGE = {
     "foreign": (lambda _: b'{"cudnnVersion":91900,"schemaVersion":4}', "BAD_PARAM", "another library"),
     "not-an-object": (lambda _: b"[1]", "BAD_PARAM", "not a zdnn execution plan"),
     "deep": (lambda _: b"[" * 100000, "BAD_PARAM", "nested"),
+    "deep-behind-strings": (lambda _: b'["]\\"]",' * 100000, "BAD_PARAM", "nested"),
     "newer": (lambda text: edited(text, version=2), "VERSION_MISMATCH", "version 2"),
 }
 

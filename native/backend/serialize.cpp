@@ -130,13 +130,22 @@ class Reader {
   std::vector<DescriptorRef> descriptors_;
 };
 
-// Copying, comparing and printing JSON all recurse, so depth is refused as it is met.
-json parse(std::string_view text) {
-  const auto limit_depth = [](int depth, json::parse_event_t, const json&) {
+// Copying, comparing and printing JSON all recurse, so depth is refused first.
+void require_shallow(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    i += in_string && letter == '\\';
+    in_string ^= letter == '"';
+    if (!in_string) depth += (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
     ZDNN_REQUIRE(depth <= kMaxNesting, "the JSON form is nested too deeply to be zdnn's");
-    return true;
-  };
-  return json::parse(text.substr(0, text.find('\0')), limit_depth);
+  }
+}
+
+json parse(std::string_view text) {
+  require_shallow(text);
+  return json::parse(text.substr(0, text.find('\0')));
 }
 
 const json& checked_content(const char* format, const json& document) {
