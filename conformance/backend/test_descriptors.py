@@ -10,6 +10,7 @@ from zdnn.codegen import attributes, spec
 from ..harness import FLOAT, INT8
 from ..harness.descriptors import Descriptor, describe
 from ..legacy.convolution import PLAIN
+from .cases import cases
 from .convolution import settings, simple_graph
 
 TENSOR = {
@@ -152,10 +153,10 @@ BAD_TENSORS = {
 }
 
 
-@pytest.mark.parametrize("fault", BAD_TENSORS)
+@pytest.mark.parametrize("fault", cases(BAD_TENSORS, LET_PASS_BY_NVIDIA))
 def test_bad_tensor(cudnn, fault):
     change, status, naming = BAD_TENSORS[fault]
-    with cudnn.refused(status, naming, recorded=fault not in LET_PASS_BY_NVIDIA):
+    with cudnn.refused(status, naming):
         describe(cudnn, "TENSOR", **{**TENSOR, **change})
 
 
@@ -205,9 +206,9 @@ MISUSES = {
 }
 
 
-@pytest.mark.parametrize("fault", MISUSES)
+@pytest.mark.parametrize("fault", cases(MISUSES, LET_PASS_BY_NVIDIA))
 def test_misuse(cudnn, fault):
-    with cudnn.refused(recorded=fault not in LET_PASS_BY_NVIDIA):
+    with cudnn.refused():
         MISUSES[fault](cudnn)
 
 

@@ -22,12 +22,10 @@ from ..harness import (
 from ..harness.graphs import Graph
 from ..harness.small_types import BOOLEAN, BYTE_BOOLEAN, FP8_E4M3, FP8_E5M2
 from ..reference.pointwise import ACTIVATIONS, INPUT_COUNTS, pointwise
+from .cases import cases
 
 DIMS = (2, 16, 3, 2)
 NEWER_THAN_THE_RECORDINGS = {"FLOOR_MOD"}
-MODES = [
-    pytest.param(m, marks=[pytest.mark.unrecorded] * (m in NEWER_THAN_THE_RECORDINGS)) for m in INPUT_COUNTS
-]
 PARAMETERS = {
     "RELU": {"relu_lower_clip": -0.5, "relu_upper_clip": 1.25, "relu_lower_clip_slope": 0.125},
     "ELU": {"elu_alpha": 0.75},
@@ -58,11 +56,11 @@ def check_mode(cudnn, mode, dtype=FLOAT, **parameters):
     inputs = [cudnn.input(values, dtype, nhwc) for values in operands(cudnn, mode)]
     y = run(cudnn, mode, inputs, dtype, **parameters)
     expected = pointwise(mode, *(tensor.values for tensor in inputs), **parameters)
-    # NVIDIA's tanh is a hardware approximation, good to 11 bits, so it is compared apart.
+    # NVIDIA's tanh is a hardware approximation, good to 11 bits, but zdnn's is held to full precision.
     is_approximate = mode.startswith("TANH")
-    cudnn.check(y, expected, recorded=not is_approximate)
-    if is_approximate:
-        cudnn.check(y, expected, through=HALF)
+    cudnn.check(y, expected, through=HALF if is_approximate else None)
+    if is_approximate and cudnn.is_zdnn:
+        cudnn.check(y, expected, recorded=False)
 
 
 def test_the_reference_has_every_mode():
@@ -70,7 +68,7 @@ def test_the_reference_has_every_mode():
     assert {name.removeprefix("CUDNN_POINTWISE_") for name in names} == set(INPUT_COUNTS)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", cases(INPUT_COUNTS, NEWER_THAN_THE_RECORDINGS))
 def test_mode(cudnn, mode):
     check_mode(cudnn, mode, **({"axis": 2} if mode == "GEN_INDEX" else {}))
 

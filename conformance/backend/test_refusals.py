@@ -7,6 +7,7 @@ from ..harness import FLOAT, HALF, INT32, nchw, nhwc
 from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN
+from .cases import cases
 from .convolution import convolve, simple_graph
 
 DIMS = (2, 8, 4, 4)
@@ -51,8 +52,6 @@ BAD_OPERATIONS = {
         "CONCAT", axis=0, input_descs=[tensor(g), tensor(g)], output_desc=culprit(g)
     ),
     "concatenation-axis": lambda g: g.add("CONCAT", axis=4, input_descs=[tensor(g)], output_desc=culprit(g)),
-}
-BAD_NEWER_OPERATIONS = {
     "permutation": lambda g: g.add("TRANSPOSE", xdesc=culprit(g), ydesc=tensor(g), permutation=[0, 1, 2, 2]),
     "slice-bounds": lambda g: g.add(
         "SLICE", xdesc=culprit(g), ydesc=tensor(g), start_indices=[1] * 4, limit_indices=[3, 9, 5, 5]
@@ -62,12 +61,11 @@ BAD_NEWER_OPERATIONS = {
 
 
 @pytest.mark.parametrize(
-    "fault",
-    [*BAD_OPERATIONS, *(pytest.param(name, marks=pytest.mark.unrecorded) for name in BAD_NEWER_OPERATIONS)],
+    "fault", cases(BAD_OPERATIONS, {*LET_PASS_BY_NVIDIA, "permutation", "slice-bounds", "by-value-output"})
 )
 def test_bad_operation(cudnn, fault):
-    with cudnn.refused(naming=NAMED, recorded=fault not in LET_PASS_BY_NVIDIA):
-        {**BAD_OPERATIONS, **BAD_NEWER_OPERATIONS}[fault](Graph(cudnn))
+    with cudnn.refused(naming=NAMED):
+        BAD_OPERATIONS[fault](Graph(cudnn))
 
 
 def test_missing_operand(cudnn):
@@ -95,11 +93,13 @@ def virtual_input(g):
     g.pointwise("EXP", culprit(g, is_virtual=True), out=tensor(g))
 
 
-@pytest.mark.parametrize("build", [cycle, two_writers, one_id_for_two_tensors, virtual_input])
+@pytest.mark.parametrize(
+    "build", cases([cycle, two_writers, one_id_for_two_tensors, virtual_input], LET_PASS_BY_NVIDIA)
+)
 def test_bad_graph(cudnn, build):
     graph = Graph(cudnn)
     build(graph)
-    with cudnn.refused(naming=NAMED, recorded=build.__name__ not in LET_PASS_BY_NVIDIA):
+    with cudnn.refused(naming=NAMED):
         graph.plan()
 
 
@@ -194,13 +194,11 @@ def output_twice(pointers):
     }
 
 
-@pytest.mark.parametrize("pack", [without_output, null_output, output_twice])
+@pytest.mark.parametrize("pack", cases([without_output, null_output, output_twice], LET_PASS_BY_NVIDIA))
 def test_bad_variant_pack(cudnn, pack):
     graph, y, _ = simple_graph(cudnn)
     plan = graph.plan()
-    with cudnn.refused(
-        naming=f"tensor {graph.port(y).uid}", recorded=pack.__name__ not in LET_PASS_BY_NVIDIA
-    ):
+    with cudnn.refused(naming=f"tensor {graph.port(y).uid}"):
         pointers = describe(cudnn, "VARIANT_PACK", workspace=cudnn.workspace(1 << 20), **pack(graph.pointers))
         cudnn.cudnnBackendExecute(cudnn.handle, plan.pointer, pointers.pointer)
 
@@ -211,7 +209,7 @@ def test_variant_pack_with_fewer_pointers_than_ids(cudnn):
 
 
 @pytest.mark.parametrize("argument", ["executionPlan", "variantPack"])
-@pytest.mark.parametrize("fault", ["not-finalized", pytest.param("wrong-kind", marks=pytest.mark.unrecorded)])
+@pytest.mark.parametrize("fault", cases(["not-finalized", "wrong-kind"], {"wrong-kind"}))
 def test_bad_execution(cudnn, fault, argument):
     graph, y, _ = simple_graph(cudnn)
     plan = graph.plan()
