@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, INT32, nchw, nhwc, pitched, strategies
@@ -75,11 +75,6 @@ def test_types_and_blends(cudnn, dtype, op):
     check_reduce(cudnn, op, a, cudnn.output((2, 1, 3, 1), dtype, pitched, beta=0.5), alpha=-2, beta=0.5)
 
 
-@every_op
-def test_no_axis_is_reduced(cudnn, op):
-    check_reduce(cudnn, op, cudnn.input(cudnn.random.integers(DIMS)), cudnn.output(DIMS))
-
-
 @pytest.mark.parametrize("op", ["ADD", "MAX", "AMAX"])
 @pytest.mark.parametrize(
     ("source", "result"), [(INT8, INT8), (INT8, FLOAT), (HALF, FLOAT), (FLOAT, HALF)], ids=str
@@ -96,9 +91,18 @@ def test_mixed_types(cudnn, source, result, op):
 def test_special_values(cudnn, propagate_nan, layout, dtype, op):
     values = cudnn.random.normal((1, 6, 1, 70))
     values[0, [0, 1, 2], 0, [0, 37, 69]] = np.nan
-    values[0, 3], values[0, 4] = -np.inf, np.inf
+    values[0, 3, 0, 5], values[0, 4, 0, 66] = -np.inf, np.inf
     a, c = cudnn.input(values, dtype, layout), cudnn.output((1, 6, 1, 1), dtype)
     check_reduce(cudnn, op, a, c, propagate_nan=propagate_nan)
+
+
+@pytest.mark.parametrize("op", SELECTING)
+@pytest.mark.parametrize("value", [-np.inf, np.inf, np.nan])
+@pytest.mark.zdnn_only
+def test_no_finite_value(cudnn, value, op):
+    """NVIDIA's library starts from the extreme finite number, with the index 2^31 - 1."""
+    a, c = cudnn.input(np.full((1, 2, 3, 1), value)), cudnn.output((1, 2, 1, 1))
+    check_reduce(cudnn, op, a, c, propagate_nan=False)
 
 
 @pytest.mark.parametrize("op", ["AVG", "MIN", "NORM2", "MUL_NO_ZEROS"])
@@ -130,6 +134,7 @@ def test_mean_of_many_equal_values_does_not_drift(cudnn):
 def test_any_reduction(cudnn, dims, reduced, op, dtype, layouts, scales):
     a = cudnn.input(operand(cudnn, op, dims), dtype, layouts[0])
     kept = [1 if gone else size for size, gone in zip(dims, reduced, strict=False)]
+    assume(tuple(kept) != dims)
     check_reduce(cudnn, op, a, cudnn.output(kept, dtype, layouts[1], beta=scales[1]), *scales)
 
 
@@ -147,7 +152,7 @@ def test_descriptor(cudnn):
 
 
 @pytest.mark.parametrize(
-    ("op", "indexed", "size"), [("MAX", True, 120), ("MAX", False, 0), ("ADD", False, 0)]
+    ("op", "indexed", "size"), [("MAX", True, 120), ("MAX", False, 0), ("ADD", True, 120)]
 )
 def test_indices_size(cudnn, op, indexed, size):
     a, c = cudnn.tensor_descriptor(DIMS), cudnn.tensor_descriptor(KEPT["rows"])
@@ -156,10 +161,11 @@ def test_indices_size(cudnn, op, indexed, size):
 
 
 BAD_CALLS = {
-    **nulls("handle", "reduceTensorDesc", "alpha", "aDesc", "A", "beta", "cDesc", "C"),
+    **nulls("handle", "indices", "alpha", "aDesc", "A", "beta", "cDesc", "C"),
     "indicesSizeInBytes-small": 4,
     "aDesc-unset": unset("TensorDescriptor"),
     "cDesc-shape": described((1, 4, 1, 1)),
+    "cDesc-type": described(KEPT["channels"], DOUBLE),
     "cDesc-rank": described((1, 5, 1, 1, 1)),
 }
 
@@ -169,6 +175,14 @@ def test_bad_call(cudnn, fault):
     a, c = cudnn.input(cudnn.random.normal(DIMS)), cudnn.output(KEPT["channels"])
     good = arguments(cudnn, reduce_descriptor(cudnn, "MAX"), a, c, cudnn.output(c.dims, INT32))
     check_bad_call(cudnn, "cudnnReduceTensor", good, fault, BAD_CALLS[fault])
+
+
+@pytest.mark.parametrize(
+    ("dims", "kept"), [(DIMS, DIMS), ((3, 4), (3, 1))], ids=["nothing-reduced", "matrix"]
+)
+def test_bad_shapes(cudnn, dims, kept):
+    with cudnn.refused(naming="cDesc"):
+        check_reduce(cudnn, "ADD", cudnn.input(np.ones(dims)), cudnn.output(kept))
 
 
 @pytest.mark.parametrize(

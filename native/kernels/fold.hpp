@@ -52,9 +52,18 @@ std::array<A, K> fold_row(int64_t count, A identity, const Terms& terms, const C
   return results;
 }
 
+// Blocks are summed in A and their sums in double, so that long rows lose no digits.
 template <class A, size_t K, class Terms>
-std::array<A, K> sum_row(int64_t count, const Terms& terms) {
-  return fold_row<A, K>(count, A(0), terms, [](A a, A b) { return a + b; });
+std::array<double, K> sum_row(int64_t count, const Terms& terms) {
+  constexpr int64_t kBlock = 2048;
+  std::array<double, K> totals = {};
+  for (int64_t first = 0; first < count; first += kBlock) {
+    const auto term = [&](int64_t i) { return terms(first + i); };
+    const int64_t size = count - first < kBlock ? count - first : kBlock;
+    const std::array<A, K> sums = fold_row<A, K>(size, A(0), term, [](A a, A b) { return a + b; });
+    for (size_t k = 0; k < K; ++k) totals[k] += sums[k];
+  }
+  return totals;
 }
 
 // A kernel that calls `body(zero, args)` with a float or a double.

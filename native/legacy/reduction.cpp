@@ -14,10 +14,9 @@ class ReduceTensorDescriptor : public Tagged<ReduceTensorDescriptor> {
     return {static_cast<Reduction::Kind>(op), nan_option == CUDNN_PROPAGATE_NAN};
   }
 
-  // Packed, whatever C's strides are; of rank 0 if the call gives no indices.
-  Layout index_layout(const Layout& c) const {
-    const bool wanted = indices == CUDNN_REDUCE_TENSOR_FLATTENED_INDICES && reduction().selects();
-    return wanted ? Layout::packed(DataType::s32, c.dims) : Layout{};
+  // Indices have 32 bits whatever their type says. Every operator asks for the space, as in cuDNN.
+  size_t index_bytes(const Layout& c) const {
+    return indices == CUDNN_REDUCE_TENSOR_FLATTENED_INDICES ? c.count() * sizeof(int32_t) : 0;
   }
 
   std::string summary() const {
@@ -38,7 +37,15 @@ void require_reducible(TensorArg aDesc, TensorArg cDesc) {
   ZDNN_REQUIRE(broadcasts_to(c, a), "each dimension of cDesc ", c, " must be 1 or that of aDesc ", a);
 }
 
-size_t bytes_of(const Layout& indices) { return indices.rank() > 0 ? indices.end_byte() : 0; }
+// cuDNN takes two types that differ only if one is f32 and the other is narrower.
+void require_runnable(TensorArg aDesc, TensorArg cDesc) {
+  require_reducible(aDesc, cDesc);
+  const Layout &a = aDesc->layout, &c = cDesc->layout;
+  ZDNN_REQUIRE(a.rank() > 2, "aDesc and cDesc must have at least 3 dimensions");
+  ZDNN_REQUIRE(a.dims != c.dims, "cDesc must differ from aDesc ", a.dims, " in a dimension to reduce");
+  const bool widens = a.type == DataType::f32 || c.type == DataType::f32;
+  if (!widens || scalar_type(a.type) != scalar_type(c.type)) require_same_type(aDesc, cDesc);
+}
 
 }  // namespace
 
@@ -54,6 +61,7 @@ void SetReduceTensorDescriptor(ReduceTensorDescriptor& reduceTensorDesc, cudnnRe
                                cudnnDataType_t reduceTensorCompType, cudnnNanPropagation_t reduceTensorNanOpt,
                                cudnnReduceTensorIndices_t reduceTensorIndices,
                                cudnnIndicesType_t reduceTensorIndicesType) {
+  ZDNN_REQUIRE(reduceTensorCompType != CUDNN_DATA_INT32, "reduceTensorCompType must not be CUDNN_DATA_INT32");
   reduceTensorDesc.op = reduceTensorOp;
   reduceTensorDesc.compute_type = reduceTensorCompType;
   reduceTensorDesc.nan_option = reduceTensorNanOpt;
@@ -76,7 +84,7 @@ void GetReduceTensorDescriptor(const ReduceTensorDescriptor& reduceTensorDesc,
 void GetReductionIndicesSize(Handle&, const ReduceTensorDescriptor& reduceTensorDesc, TensorArg aDesc,
                              TensorArg cDesc, size_t& sizeInBytes) {
   require_reducible(aDesc, cDesc);
-  sizeInBytes = bytes_of(reduceTensorDesc.index_layout(cDesc->layout));
+  sizeInBytes = reduceTensorDesc.index_bytes(cDesc->layout);
 }
 
 void GetReductionWorkspaceSize(Handle&, const ReduceTensorDescriptor&, TensorArg aDesc, TensorArg cDesc,
@@ -88,11 +96,13 @@ void GetReductionWorkspaceSize(Handle&, const ReduceTensorDescriptor&, TensorArg
 void ReduceTensor(Handle& handle, const ReduceTensorDescriptor& reduceTensorDesc, Optional<void> indices,
                   size_t indicesSizeInBytes, void*, size_t, In alpha, TensorArg aDesc, In A, In beta,
                   TensorArg cDesc, Out C) {
-  require_reducible(aDesc, cDesc);
+  require_runnable(aDesc, cDesc);
   const Layout &a = aDesc->layout, &c = cDesc->layout;
-  const Layout index_layout = reduceTensorDesc.index_layout(c);
-  ZDNN_REQUIRE(indicesSizeInBytes >= bytes_of(index_layout), "indicesSizeInBytes is ", indicesSizeInBytes,
-               "; the indices need ", bytes_of(index_layout));
+  const size_t index_bytes = reduceTensorDesc.index_bytes(c);
+  ZDNN_REQUIRE(indicesSizeInBytes >= index_bytes, "indicesSizeInBytes is ", indicesSizeInBytes,
+               "; the indices need ", index_bytes);
+  const bool indexed = index_bytes > 0 && reduceTensorDesc.reduction().selects();
+  const Layout index_layout = indexed ? Layout::packed(DataType::s32, c.dims) : Layout{};
   const ReductionProblem problem{reduceTensorDesc.reduction(), a, c,
                                  Blend::of(alpha.pointer, beta.pointer, c.type), index_layout};
   run(handle, problem, {A, C, alpha, beta, indices});
