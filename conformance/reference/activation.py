@@ -26,3 +26,17 @@ def forward(x: Array, mode: str, coef: float = 0.0, propagate_nan: bool = True) 
     }
     with np.errstate(invalid="ignore"):
         return np.asarray(functions[mode]())
+
+
+def backward(x: Array, y: Array, dy: Array, mode: str, coef: float = 0.0) -> Array:
+    """cuDNN takes the slopes of SIGMOID, TANH and ELU from y, and the others from x."""
+    gradients: dict[str, Callable[[], Array]] = {
+        "SIGMOID": lambda: dy * y * (1 - y),
+        "TANH": lambda: dy * (1 - y * y),
+        "RELU": lambda: np.where(x > 0, dy, 0.0),
+        "CLIPPED_RELU": lambda: np.where((x > 0) & (x <= coef), dy, 0.0),
+        "ELU": lambda: np.where(y >= 0, dy, dy * (y + coef)),
+        "SWISH": lambda: dy * sigmoid(coef * x) * (1 + coef * x * sigmoid(-coef * x)),
+    }
+    with np.errstate(invalid="ignore"):
+        return np.asarray(gradients[mode]())

@@ -51,3 +51,17 @@ class Pooling:
             else:
                 y[position] = values.sum(axis=-1) / max(self.divisor(position[1:], x.shape), 1)
         return y
+
+    def backward(self, x: Array, dy: Array) -> Array:
+        dx = np.zeros(x.shape)
+        y = self.forward(x, dy.shape)
+        for position, window in self.windows(dy.shape):
+            values = x[window].reshape(*x.shape[:2], -1)
+            if self.mode.startswith("MAX"):
+                best = y[position][..., None]
+                ties = (values == best) | (np.isnan(values) & np.isnan(best))
+                shares = ties & (ties.cumsum(axis=-1) == 1)
+            else:
+                shares = np.ones(values.shape) / max(self.divisor(position[1:], x.shape), 1)
+            dx[window] += (shares * dy[position][..., None]).reshape(dx[window].shape)
+        return dx

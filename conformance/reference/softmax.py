@@ -16,3 +16,10 @@ def forward(x: Array, algorithm: str, mode: str) -> Array:
         shifted = x - x.max(axis=over, keepdims=True)
         logarithm = shifted - np.log(np.exp(shifted).sum(axis=over, keepdims=True))
     return np.asarray(logarithm if algorithm == "LOG" else np.exp(logarithm))
+
+
+def backward(y: Array, dy: Array, algorithm: str, mode: str) -> Array:
+    over = axes(mode, y.ndim)
+    if algorithm == "LOG":
+        return np.asarray(dy - np.exp(y) * dy.sum(axis=over, keepdims=True))
+    return np.asarray(y * (dy - (dy * y).sum(axis=over, keepdims=True)))

@@ -1,94 +1,183 @@
+// Pooling forward, and the gradient of an average.
 #include "kernels/pooling.hpp"
 
-#include <vector>
-
 #include "kernels/math.hpp"
+#include "kernels/pooling_rows.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
-// The window is separable: first the src rows under a dst row are combined into one, then its taps.
-template <class T, class Combine>
-void pool_row(const PoolingShape& shape, const T* image, int64_t d, int64_t h, T identity, Combine combine,
-              T* __restrict merged, T* __restrict dst) {
-  const WindowAxis depth = shape.window[0], height = shape.window[1], width = shape.window[2];
-  const int64_t channels = shape.channels, length = width.src * channels;
-  const Range planes = depth.taps_inside(d), rows = height.taps_inside(h);
-  std::fill_n(merged, length, identity);
-  for (int64_t kd = planes.begin; kd < planes.end; ++kd) {
-    for (int64_t kh = rows.begin; kh < rows.end; ++kh) {
-      const T* row = image + (depth.source(d, kd) * height.src + height.source(h, kh)) * length;
-      for (int64_t i = 0; i < length; ++i) merged[i] = combine(merged[i], row[i]);
-    }
+using Cover = PoolingRows::Cover;
+
+// out[i] = the combination of rows[k][i * step] over `count` rows, at least one; up to three in a pass.
+template <class T, class Rows, class Step, class Combine>
+void combine_rows(T* out, int64_t length, const Rows& rows, int64_t count, Step step, Combine combine) {
+  const auto each = [=](auto element) {
+#pragma GCC ivdep
+    for (int64_t i = 0; i < length; ++i) out[i] = element(i, i * step);
+  };
+  const T *a = rows(0), *b = rows(count > 1);
+  int64_t k = count == 1 ? 1 : 2 + count % 2;
+  if (k == 1) {
+    each([=](int64_t, int64_t j) { return a[j]; });
+  } else if (k == 2) {
+    each([=](int64_t, int64_t j) { return combine(a[j], b[j]); });
+  } else {
+    each([=, c = rows(2)](int64_t, int64_t j) { return combine(combine(a[j], b[j]), c[j]); });
   }
-  std::fill_n(dst, width.dst * channels, identity);
-  for (int64_t kw = 0; kw < width.taps; ++kw) {
-    const Range positions = width.positions_inside(kw);
-    if (positions.size() == 0) continue;
-    const T* from = merged + width.source(positions.begin, kw) * channels;
-    T* to = dst + positions.begin * channels;
-    const auto sweep = [&](int64_t count, int64_t stride) {
-      for (int64_t i = 0; i < count; ++i) to[i] = combine(to[i], from[i * stride]);
-    };
-    if (width.stride == 1) {
-      sweep(positions.size() * channels, 1);
-    } else if (channels == 1 && width.stride == 2) {
-      sweep(positions.size(), 2);
-    } else {
-      for (int64_t w = 0; w < positions.size(); ++w, to += channels, from += width.stride * channels)
-        sweep(channels, 1);
-    }
-  }
+  for (; k < count; k += 2)
+    each([=, c = rows(k), d = rows(k + 1)](int64_t i, int64_t j) {
+      return combine(combine(out[i], c[j]), d[j]);
+    });
 }
 
-// `finish(dst_row, d, h)` follows each row.
+constexpr std::integral_constant<int64_t, 1> kAdjacent;
+
+// `finish(results, dst row, length, cover)` stores each row.
 template <class T, class Combine, class Finish>
-HostKernel pool(const PoolingShape& shape, T identity, Combine combine, Finish finish) {
-  return [=](KernelArgs args) {
-    const Window& window = shape.window;
-    const int64_t rows = window[0].dst * window[1].dst, length = window[2].dst * shape.channels;
-    const int64_t image_size = window.product(&WindowAxis::src) * shape.channels;
-    const int64_t grain = grain_for(length * window.product(&WindowAxis::taps) / 4);
-    parallel_for(shape.images * rows, grain, [&](int64_t begin, int64_t end, int) {
-      const ThreadScratch<T> merged(window[2].src * shape.channels);
-      vectorized([&](auto) {
-        for (int64_t row = begin; row < end; ++row) {
-          const int64_t d = row % rows / window[1].dst, h = row % window[1].dst;
-          T* dst = args.get<T>(1) + row * length;
-          pool_row(shape, args.get<T>(0) + row / rows * image_size, d, h, identity, combine, merged.data(),
-                   dst);
-          finish(dst, d, h);
-        }
-      });
+void pool(const PoolingRows& rows, int64_t images, KernelArgs args, T identity, Combine combine,
+          Finish finish) {
+  parallel_for(images * rows.dst_rows(), rows.grain(), [&](int64_t begin, int64_t end, int) {
+    const ThreadScratch<T> merged(rows.merged_size()), results(rows.merged_size());
+    const ThreadScratch<const T*> sources(
+        std::min(rows.src_rows(), rows.window[0].taps * rows.window[1].taps));
+    std::fill_n(merged.data(), rows.merged_size(), identity);
+    const auto merge = [&](const Cover& cover, int64_t image, int64_t r) {
+      const T** const list = sources.data();
+      int64_t count = 0;
+      rows.for_sources(cover,
+                       [&](int64_t offset, int64_t) { list[count++] = args.get<T>(0) + image + offset; });
+      T* const out = merged.data() + r * rows.pitch + rows.width.pad * rows.channels;
+      if (count == 0) return static_cast<void>(std::fill_n(out, rows.src_length(), identity));
+      combine_rows(out, rows.src_length(), [=](int64_t k) { return list[k]; }, count, kAdjacent, combine);
+    };
+    const auto slide = [&](int64_t from, int64_t to, int64_t length, auto step) {
+      const auto tap = [&](int64_t k) { return merged.data() + from + k * rows.channels; };
+      combine_rows(results.data() + to, length, tap, rows.width.taps, step, combine);
+    };
+    vectorized([&](auto) {
+      const int64_t length = rows.dst_length(), pitch = rows.result_pitch();
+      for (int64_t first = begin; first < end; first += rows.block) {
+        const int64_t count = std::min(rows.block, end - first);
+        rows.for_rows(first, count, merge);
+        rows.for_runs(count, slide);
+        rows.for_rows(first, count, [&](const Cover& cover, int64_t, int64_t r) {
+          finish(results.data() + r * pitch, args.get<T>(1) + (first + r) * length, length, cover);
+        });
+      }
     });
-  };
+  });
 }
 
 template <class T>
 HostKernel average(const PoolingShape& shape, bool counts_padding) {
-  const Window& window = shape.window;
-  const auto counted = [=](int axis, int64_t position) {
-    return static_cast<T>(counts_padding ? window[axis].taps_inside_padding(position)
-                                         : window[axis].taps_inside(position).size());
+  const PoolingRows rows(shape);
+  return [=, columns = rows.counted_columns<T>(counts_padding)](KernelArgs args) {
+    const auto divide = [&](const T* sums, T* __restrict dst, int64_t length, const Cover& cover) {
+      const T count = rows.counted_rows(cover, counts_padding), *widths = columns.data();
+      for (int64_t i = 0; i < length; ++i) dst[i] = sums[i] / (count * widths[i]);
+    };
+    pool<T>(rows, shape.images, args, 0, [](T a, T b) { return a + b; }, divide);
   };
-  std::vector<T> widths;  // For each element of a dst row.
-  for (int64_t w = 0; w < window[2].dst; ++w) widths.insert(widths.end(), shape.channels, counted(2, w));
-  const auto divide = [=](T* dst, int64_t d, int64_t h) {
-    const T rows = counted(0, d) * counted(1, h);
-    for (size_t i = 0; i < widths.size(); ++i) dst[i] /= std::max(rows * widths[i], T(1));
-  };
-  return pool<T>(shape, 0, [](T a, T b) { return a + b; }, divide);
 }
 
 template <class T>
 HostKernel maximum(const PoolingShape& shape, bool propagate_nan) {
-  const auto keep = [](T*, int64_t, int64_t) {};
-  if (propagate_nan)
-    return pool(shape, -math::kInfinity<T>, [](T a, T b) { return math::max_or_nan(a, b); }, keep);
-  return pool(shape, -math::kInfinity<T>, [](T best, T next) { return next > best ? next : best; }, keep);
+  return [=, rows = PoolingRows(shape)](KernelArgs args) {
+    constexpr T kLowest = -math::kInfinity<T>;
+    const auto keep = [=](const T* maxima, T* __restrict dst, int64_t length, const Cover&) {
+      for (int64_t i = 0; i < length; ++i)
+        dst[i] = (maxima[i] == maxima[i]) | propagate_nan ? maxima[i] : kLowest;
+    };
+    if (propagate_nan)
+      return pool(rows, shape.images, args, kLowest, [](T a, T b) { return math::max_or_nan(a, b); }, keep);
+    pool(rows, shape.images, args, kLowest, [](T a, T b) { return math::max_number(a, b); }, keep);
+  };
 }
+
+// Each src row gathers the dst rows over it, spreads them out to the stride and sums their windows.
+template <class T>
+class AverageBackward {
+ public:
+  AverageBackward(const PoolingShape& shape, bool counts_padding)
+      : images_(shape.images),
+        rows_(shape),
+        columns_(rows_.counted_columns<T>(counts_padding)),
+        terms_(rows_.src_rows()) {
+    for (T& column : columns_) column = 1 / column;
+    for (int64_t row = 0; row < rows_.dst_rows(); ++row) {
+      const Term term{row * rows_.dst_length(), T(1) / rows_.counted_rows(rows_.covers[row], counts_padding)};
+      rows_.for_sources(rows_.covers[row], [&](int64_t offset, int64_t) {
+        terms_[offset / rows_.src_length()].push_back(term);
+      });
+    }
+  }
+
+  void operator()(KernelArgs args) const {
+    parallel_for(images_ * rows_.src_rows(), rows_.grain(), [&](int64_t begin, int64_t end, int) {
+      const int64_t channels = rows_.channels, lead = (rows_.width.taps - 1) * channels;
+      const ThreadScratch<T> shares(rows_.dst_length()), spread(lead + rows_.merged_size());
+      std::fill_n(spread.data(), lead + rows_.merged_size(), T(0));
+      vectorized([&](auto) {
+        int64_t image = begin / rows_.src_rows(), row = begin % rows_.src_rows();
+        for (int64_t first = begin; first < end; first += rows_.block) {
+          const int64_t count = std::min(rows_.block, end - first);
+          for (int64_t r = 0; r < count; ++r) {
+            gather(args.get<T>(0) + image * rows_.dst_rows() * rows_.dst_length(), terms_[row],
+                   shares.data());
+            spread_out(shares.data(), spread.data() + lead + r * rows_.pitch);
+            if (++row == rows_.src_rows()) row = 0, ++image;
+          }
+          for (int64_t r = 0; r < count; ++r) {
+            const T* const padded = spread.data() + r * rows_.pitch + rows_.width.pad * channels;
+            combine_rows(
+                args.get<T>(1) + (first + r) * rows_.src_length(), rows_.src_length(),
+                [=](int64_t k) { return padded + k * channels; }, rows_.width.taps, kAdjacent,
+                [](T a, T b) { return a + b; });
+          }
+        }
+      });
+    });
+  }
+
+ private:
+  struct Term {
+    int64_t offset;  // Of a dst row in its image.
+    T factor;
+  };
+
+  void gather(const T* image, const std::vector<Term>& terms, T* __restrict shares) const {
+    const int64_t length = rows_.dst_length();
+    if (terms.empty()) std::fill_n(shares, length, T(0));
+    for (const Term& term : terms) {
+      const T *row = image + term.offset, *columns = columns_.data(), factor = term.factor;
+      if (&term == terms.data()) {
+        for (int64_t i = 0; i < length; ++i) shares[i] = row[i] * factor * columns[i];
+      } else {
+        for (int64_t i = 0; i < length; ++i) shares[i] += row[i] * factor * columns[i];
+      }
+    }
+  }
+
+  void spread_out(const T* shares, T* __restrict out) const {
+    const int64_t channels = rows_.channels, count = rows_.width.dst, stride = rows_.width.stride;
+    if (stride == 1) {
+      std::copy_n(shares, count * channels, out);
+    } else if (channels == 1) {
+      for (int64_t w = 0; w < count; ++w) out[w * stride] = shares[w];
+    } else {
+      for (int64_t w = 0; w < count; ++w)
+        std::copy_n(shares + w * channels, channels, out + w * stride * channels);
+    }
+  }
+
+  int64_t images_;
+  PoolingRows rows_;
+  std::vector<T> columns_;
+  std::vector<std::vector<Term>> terms_;  // For each src row of an image.
+};
 
 }  // namespace
 
@@ -99,6 +188,11 @@ HostKernel pooling_forward_kernel(const PoolingShape& shape, PoolingMode mode, b
     return mode == PoolingMode::max ? maximum<T>(shape, propagate_nan)
                                     : average<T>(shape, mode == PoolingMode::average_with_padding);
   });
+}
+
+HostKernel average_backward_kernel(const PoolingShape& shape, bool counts_padding, DataType type) {
+  return with_real_type(
+      type, [&](auto zero) -> HostKernel { return AverageBackward<decltype(zero)>(shape, counts_padding); });
 }
 
 }  // namespace zdnn

@@ -1,3 +1,4 @@
+// Pooling on the host. oneDNN's maximum loses NaN and minus infinity. `type` is f32 or f64.
 #pragma once
 
 #include "kernels/kernel.hpp"
@@ -13,8 +14,23 @@ struct PoolingShape {
   Window window;
 };
 
-// Operands: src, dst, both of `type` (f32 or f64). oneDNN's maximum loses NaN and minus infinity.
+// Operands: src, dst.
 HostKernel pooling_forward_kernel(const PoolingShape& shape, PoolingMode mode, bool propagate_nan,
                                   DataType type);
+
+// Operands: diff_dst, diff_src.
+HostKernel average_backward_kernel(const PoolingShape& shape, bool counts_padding, DataType type);
+
+// A tap is a row-major position in the window, as an s32. The first maximum wins; a window with no candidate
+// has the tap -1.
+
+// Operands: src, the tap of each window's maximum.
+HostKernel maximum_taps_kernel(const PoolingShape& shape, bool propagate_nan, DataType type);
+
+// Operands: src, diff_dst, diff_src.
+HostKernel maximum_backward_kernel(const PoolingShape& shape, bool propagate_nan, DataType type);
+
+// Operands: taps, diff_dst, diff_src. A tap that lies outside the window or src gets no gradient.
+HostKernel taps_backward_kernel(const PoolingShape& shape, DataType type);
 
 }  // namespace zdnn

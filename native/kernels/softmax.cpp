@@ -3,29 +3,53 @@
 #include <algorithm>
 
 #include "base/layout.hpp"
+#include "kernels/fold.hpp"
 #include "kernels/math.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
-// Sums are kept in double, a block at a time, so that long rows lose no digits.
+constexpr int64_t kColumns = 512;
+
+// Neighbouring softmaxes whose elements lie `pitch` apart.
 template <class T>
-void softmax_row(const T* src, T* dst, int64_t length, bool logarithm) {
-  constexpr int64_t kBlock = 512;
-  T largest = -math::kInfinity<T>;
-#pragma omp simd reduction(max : largest)
-  for (int64_t i = 0; i < length; ++i) largest = src[i] > largest ? src[i] : largest;
-  double total = 0;
-  for (int64_t first = 0; first < length; first += kBlock) {
-    const int64_t last = std::min(length, first + kBlock);
-    T sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = first; i < last; ++i) sum += dst[i] = math::exp(src[i] - largest);
-    total += sum;
+struct Band {
+  int64_t length, pitch, columns;
+
+  // Calls body(element, column) for the rows from `first` up to `last`.
+  template <class Body>
+  void each(int64_t first, int64_t last, const Body& body) const {
+    for (int64_t row = first * pitch; row < last * pitch; row += pitch) {
+#pragma omp simd
+      for (int64_t c = 0; c < columns; ++c) body(row + c, c);
+    }
   }
+
+  // Blocks of rows are summed in T and their sums in double, so that long columns lose no digits.
+  template <class Term>
+  void sum(T* sums, const Term& term) const {
+    constexpr int64_t kBlock = 32;
+    double totals[kColumns];
+    std::fill_n(totals, columns, 0.0);
+    for (int64_t row = 0; row < length; row += kBlock) {
+      std::fill_n(sums, columns, T(0));
+      each(row, std::min(length, row + kBlock), [&](int64_t i, int64_t c) { sums[c] += term(i, c); });
+      for (int64_t c = 0; c < columns; ++c) totals[c] += sums[c];
+    }
+    std::copy_n(totals, columns, sums);
+  }
+};
+
+template <class T>
+void forward_row(const T* __restrict src, T* __restrict dst, int64_t length, bool logarithm) {
+  const auto value = [=](int64_t i) { return std::array{src[i]}; };
+  const T largest =
+      fold_row<T, 1>(length, -math::kInfinity<T>, value, [](T a, T b) { return b > a ? b : a; })[0];
+  for (int64_t i = 0; i < length; ++i) dst[i] = math::exp(src[i] - largest);
+  const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dst[i]}; })[0];
   if (logarithm) {
-    const T shift = std::log(total);
+    const T shift = math::log(total);
     for (int64_t i = 0; i < length; ++i) dst[i] = src[i] - largest - shift;
   } else {
     const T scale = 1 / total;
@@ -33,45 +57,62 @@ void softmax_row(const T* src, T* dst, int64_t length, bool logarithm) {
   }
 }
 
-constexpr int64_t kColumns = 128;
-
-// Up to kColumns neighbouring softmaxes whose elements lie `pitch` apart.
 template <class T>
-void softmax_columns(const T* src, T* dst, int64_t length, int64_t pitch, int64_t columns, bool logarithm) {
+void forward_band(const T* src, T* dst, const Band<T>& band, bool logarithm) {
   T largest[kColumns], factor[kColumns];
-  double total[kColumns] = {};
-  const auto each = [=](auto body) {
-    for (int64_t row = 0; row < length * pitch; row += pitch) {
-#pragma omp simd
-      for (int64_t c = 0; c < columns; ++c) body(row + c, c);
-    }
-  };
-  std::fill_n(largest, columns, -math::kInfinity<T>);
-  each([&](int64_t i, int64_t c) { largest[c] = src[i] > largest[c] ? src[i] : largest[c]; });
-  each([&](int64_t i, int64_t c) { total[c] += dst[i] = math::exp(src[i] - largest[c]); });
+  std::fill_n(largest, band.columns, -math::kInfinity<T>);
+  band.each(0, band.length,
+            [&](int64_t i, int64_t c) { largest[c] = src[i] > largest[c] ? src[i] : largest[c]; });
+  band.sum(factor, [&](int64_t i, int64_t c) { return dst[i] = math::exp(src[i] - largest[c]); });
   if (logarithm) {
-    for (int64_t c = 0; c < columns; ++c) factor[c] = math::log(static_cast<T>(total[c]));
-    each([&](int64_t i, int64_t c) { dst[i] = src[i] - largest[c] - factor[c]; });
+    for (int64_t c = 0; c < band.columns; ++c) factor[c] = math::log(factor[c]);
+    band.each(0, band.length, [&](int64_t i, int64_t c) { dst[i] = src[i] - largest[c] - factor[c]; });
   } else {
-    for (int64_t c = 0; c < columns; ++c) factor[c] = 1 / total[c];
-    each([&](int64_t i, int64_t c) { dst[i] *= factor[c]; });
+    for (int64_t c = 0; c < band.columns; ++c) factor[c] = 1 / factor[c];
+    band.each(0, band.length, [&](int64_t i, int64_t c) { dst[i] *= factor[c]; });
   }
 }
 
 template <class T>
-void softmax(const SoftmaxShape& shape, bool logarithm, const T* src, T* dst) {
-  const int64_t length = shape.length, inner = shape.inner, bands = ceil_div(inner, kColumns);
-  const int64_t grain = grain_for(2 * length * std::min(inner, kColumns));
+void backward_row(const T* y, const T* dy, T* __restrict dx, int64_t length, bool logarithm) {
+  if (logarithm) {
+    const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dy[i]}; })[0];
+    for (int64_t i = 0; i < length; ++i) dx[i] = dy[i] - math::exp(y[i]) * total;
+  } else {
+    const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dy[i] * y[i]}; })[0];
+    for (int64_t i = 0; i < length; ++i) dx[i] = y[i] * (dy[i] - total);
+  }
+}
+
+template <class T>
+void backward_band(const T* y, const T* dy, T* dx, const Band<T>& band, bool logarithm) {
+  T total[kColumns];
+  if (logarithm) {
+    band.sum(total, [=](int64_t i, int64_t) { return dy[i]; });
+    band.each(0, band.length, [&](int64_t i, int64_t c) { dx[i] = dy[i] - math::exp(y[i]) * total[c]; });
+  } else {
+    band.sum(total, [=](int64_t i, int64_t) { return dy[i] * y[i]; });
+    band.each(0, band.length, [&](int64_t i, int64_t c) { dx[i] = y[i] * (dy[i] - total[c]); });
+  }
+}
+
+// Calls `row(first)` or `band(first, band)` with the offset of each one's first element.
+template <class T, class OnRow, class OnBand>
+void for_each_softmax(const SoftmaxShape& shape, OnRow row, OnBand band) {
+  const int64_t length = shape.length, inner = shape.inner;
+  const int64_t width = round_up(ceil_div(inner, ceil_div(inner, kColumns)), 16),
+                bands = ceil_div(inner, width);
+  const int64_t grain = grain_for(2 * length * std::min(inner, width));
   parallel_for(shape.outer * bands, grain, [=](int64_t begin, int64_t end, int) {
+    if (inner == 1) {
+      return vectorized([=](auto) {
+        for (int64_t task = begin; task < end; ++task) row(task * length);
+      });
+    }
     vectorized([=](auto) {
       for (int64_t task = begin; task < end; ++task) {
-        const int64_t column = task % bands * kColumns, first = task / bands * length * inner + column;
-        if (inner == 1) {
-          softmax_row(src + first, dst + first, length, logarithm);
-        } else {
-          softmax_columns(src + first, dst + first, length, inner, std::min(kColumns, inner - column),
-                          logarithm);
-        }
+        const int64_t column = task % bands * width;
+        band(task / bands * length * inner + column, Band<T>{length, inner, std::min(width, inner - column)});
       }
     });
   });
@@ -80,9 +121,22 @@ void softmax(const SoftmaxShape& shape, bool logarithm, const T* src, T* dst) {
 }  // namespace
 
 HostKernel softmax_forward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type) {
-  return with_real_type(type, [&](auto zero) -> HostKernel {
+  return real_kernel(type, [=](auto zero, KernelArgs args) {
     using T = decltype(zero);
-    return [=](KernelArgs args) { softmax(shape, logarithm, args.get<T>(0), args.get<T>(1)); };
+    T *src = args.get<T>(0), *dst = args.get<T>(1);
+    for_each_softmax<T>(
+        shape, [=](int64_t at) { forward_row(src + at, dst + at, shape.length, logarithm); },
+        [=](int64_t at, const Band<T>& band) { forward_band(src + at, dst + at, band, logarithm); });
+  });
+}
+
+HostKernel softmax_backward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type) {
+  return real_kernel(type, [=](auto zero, KernelArgs args) {
+    using T = decltype(zero);
+    T *y = args.get<T>(0), *dy = args.get<T>(1), *dx = args.get<T>(2);
+    for_each_softmax<T>(
+        shape, [=](int64_t at) { backward_row(y + at, dy + at, dx + at, shape.length, logarithm); },
+        [=](int64_t at, const Band<T>& band) { backward_band(y + at, dy + at, dx + at, band, logarithm); });
   });
 }
 

@@ -12,4 +12,7 @@ struct SoftmaxShape {
 // Operands: src, dst, both of `type` (f32 or f64).
 HostKernel softmax_forward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type);
 
+// Operands: dst, diff_dst, diff_src.
+HostKernel softmax_backward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type);
+
 }  // namespace zdnn

@@ -25,6 +25,16 @@ std::string ActivationDescriptor::summary() const {
   return cat({name_of(mode), ", ", name_of(nan_option), ", coef ", coefficient});
 }
 
+namespace {
+
+Activation on_its_own(const ActivationDescriptor& activationDesc) {
+  ZDNN_REQUIRE(activationDesc.mode != CUDNN_ACTIVATION_IDENTITY,
+               "activationDesc: CUDNN_ACTIVATION_IDENTITY is only for fused operations");
+  return activationDesc.activation();
+}
+
+}  // namespace
+
 namespace api {
 
 void CreateActivationDescriptor(ActivationDescriptor*& activationDesc) {
@@ -57,13 +67,23 @@ void GetActivationDescriptorSwishBeta(const ActivationDescriptor& activationDesc
 
 void ActivationForward(Handle& handle, const ActivationDescriptor& activationDesc, In alpha, TensorArg xDesc,
                        In x, In beta, TensorArg yDesc, Out y) {
-  ZDNN_REQUIRE(activationDesc.mode != CUDNN_ACTIVATION_IDENTITY,
-               "activationDesc: CUDNN_ACTIVATION_IDENTITY is only for fused operations");
-  require_same_dims(xDesc, yDesc);
-  require_same_type(xDesc, yDesc);
-  const ActivationProblem problem{activationDesc.activation(), xDesc->layout, yDesc->layout,
+  require_alike(xDesc, {yDesc});
+  const ActivationProblem problem{on_its_own(activationDesc), xDesc->layout, yDesc->layout,
                                   Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
   run(handle, problem, {x, y, alpha, beta});
+}
+
+void ActivationBackward(Handle& handle, const ActivationDescriptor& activationDesc, In alpha, TensorArg yDesc,
+                        In y, TensorArg dyDesc, In dy, TensorArg xDesc, In x, In beta, TensorArg dxDesc,
+                        Out dx) {
+  require_alike(xDesc, {yDesc, dyDesc, dxDesc});
+  const ActivationBackwardProblem problem{on_its_own(activationDesc),
+                                          xDesc->layout,
+                                          yDesc->layout,
+                                          dyDesc->layout,
+                                          dxDesc->layout,
+                                          Blend::of(alpha.pointer, beta.pointer, dxDesc->layout.type)};
+  run(handle, problem, {x, y, dy, dx, alpha, beta});
 }
 
 }  // namespace api

@@ -138,5 +138,24 @@ void PoolingForward(Handle& handle, const PoolingDescriptor& poolingDesc, In alp
   run(handle, problem, {x, y, alpha, beta});
 }
 
+// An average needs neither x nor y. A maximum is found again in x, so y is never read.
+void PoolingBackward(Handle& handle, const PoolingDescriptor& poolingDesc, In alpha,
+                     Optional<const TensorDescriptor> yDesc, Optional<const void> y, TensorArg dyDesc, In dy,
+                     Optional<const TensorDescriptor> xDesc, Optional<const void> x, In beta,
+                     TensorArg dxDesc, Out dx) {
+  PoolingBackwardProblem problem{poolingDesc.checked(dxDesc, dyDesc),
+                                 {},
+                                 dyDesc->layout,
+                                 dxDesc->layout,
+                                 Blend::of(alpha.pointer, beta.pointer, dxDesc->layout.type)};
+  if (problem.pooling.mode == PoolingMode::max) {
+    require_alike(dxDesc, {required(xDesc)});
+    require_alike(dyDesc, {required(yDesc)});
+    required(x), required(y);
+    problem.src = xDesc->layout;
+  }
+  run(handle, problem, {x, dy, dx, alpha, beta});
+}
+
 }  // namespace api
 }  // namespace zdnn

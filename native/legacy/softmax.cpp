@@ -21,11 +21,19 @@ namespace api {
 
 void SoftmaxForward(Handle& handle, cudnnSoftmaxAlgorithm_t algo, cudnnSoftmaxMode_t mode, In alpha,
                     TensorArg xDesc, In x, In beta, TensorArg yDesc, Out y) {
-  require_same_dims(xDesc, yDesc);
-  require_same_type(xDesc, yDesc);
+  require_alike(xDesc, {yDesc});
   const SoftmaxProblem problem{softmax_of(algo, mode, xDesc), xDesc->layout, yDesc->layout,
                                Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
   run(handle, problem, {x, y, alpha, beta});
+}
+
+void SoftmaxBackward(Handle& handle, cudnnSoftmaxAlgorithm_t algo, cudnnSoftmaxMode_t mode, In alpha,
+                     TensorArg yDesc, In y, TensorArg dyDesc, In dy, In beta, TensorArg dxDesc, Out dx) {
+  require_alike(yDesc, {dyDesc, dxDesc});
+  const SoftmaxBackwardProblem problem{softmax_of(algo, mode, yDesc), yDesc->layout, dyDesc->layout,
+                                       dxDesc->layout,
+                                       Blend::of(alpha.pointer, beta.pointer, dxDesc->layout.type)};
+  run(handle, problem, {y, dy, dx, alpha, beta});
 }
 
 }  // namespace api

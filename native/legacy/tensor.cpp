@@ -95,6 +95,13 @@ void require_same_type(TensorArg a, TensorArg b) {
                b->layout.type, ") must have the same data type");
 }
 
+void require_alike(TensorArg tensor, std::initializer_list<TensorArg> others) {
+  for (const TensorArg other : others) {
+    require_same_dims(tensor, other);
+    require_same_type(tensor, other);
+  }
+}
+
 void require_dims(TensorArg tensor, const Dims& expected, const char* source) {
   ZDNN_REQUIRE(layout_of(tensor).dims == expected, tensor.name, " has dimensions ", tensor->layout.dims,
                "; they must be those of ", source, ", ", expected);

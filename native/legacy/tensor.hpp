@@ -3,6 +3,7 @@
 
 #include "base/layout.hpp"
 #include "base/object.hpp"
+#include "base/status.hpp"
 
 namespace zdnn {
 
@@ -32,6 +33,15 @@ const Layout& layout_of(FilterArg filter);
 
 void require_same_dims(TensorArg a, TensorArg b);
 void require_same_type(TensorArg a, TensorArg b);
+// Both of the above, for each of `others`.
+void require_alike(TensorArg tensor, std::initializer_list<TensorArg> others);
+
+// An argument that this call needs, though others of its function do not.
+template <class T>
+Named<T> required(Optional<T> argument) {
+  ZDNN_CHECK(argument, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, argument.name, " is NULL");
+  return {argument};
+}
 
 // The dimensions must be `expected`, which `source` names: "the convolution's output".
 void require_dims(TensorArg tensor, const Dims& expected, const char* source);

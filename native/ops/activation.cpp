@@ -19,10 +19,36 @@ Expr activate(const Activation& activation, const Expr& src) {
   return src;
 }
 
+Expr activation_gradient(const Activation& activation, const Expr& src, const Expr& dst,
+                         const Expr& diff_dst) {
+  const double coefficient = activation.coefficient;
+  switch (activation.kind) {
+    case Activation::identity: break;
+    case Activation::relu: return select(src > 0.0, diff_dst, 0.0);
+    case Activation::clipped_relu: return select((src > 0.0) * (src <= coefficient), diff_dst, 0.0);
+    case Activation::sigmoid: return diff_dst * dst * (1.0 - dst);
+    case Activation::tanh: return diff_dst * (1.0 - dst * dst);
+    case Activation::elu: return select(dst >= 0.0, diff_dst, diff_dst * (dst + coefficient));
+    case Activation::swish: {
+      const Expr scaled = coefficient == 1 ? src : src * coefficient, gate = apply(Op::sigmoid, scaled);
+      return diff_dst * gate * (scaled * (1.0 - gate) + 1.0);
+    }
+  }
+  return diff_dst;
+}
+
 void lower(const ActivationProblem& problem, PlanBuilder& builder) {
   using P = ActivationProblem;
   const Output dst = builder.blended(builder.external(P::kDst, problem.dst), problem.blend, P::kAlpha);
   builder.store(dst, activate(problem.activation, builder.external(P::kSrc, problem.src)));
+}
+
+void lower(const ActivationBackwardProblem& problem, PlanBuilder& builder) {
+  using P = ActivationBackwardProblem;
+  builder.store(builder.blended(builder.external(P::kDiffSrc, problem.diff_src), problem.blend, P::kAlpha),
+                activation_gradient(problem.activation, builder.external(P::kSrc, problem.src),
+                                    builder.external(P::kDst, problem.dst),
+                                    builder.external(P::kDiffDst, problem.diff_dst)));
 }
 
 }  // namespace zdnn

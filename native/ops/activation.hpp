@@ -17,6 +17,10 @@ struct Activation {
 
 Expr activate(const Activation& activation, const Expr& src);
 
+// As in cuDNN, the slope is taken from dst where dst determines it smoothly, and else from src.
+Expr activation_gradient(const Activation& activation, const Expr& src, const Expr& dst,
+                         const Expr& diff_dst);
+
 struct ActivationProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta };
 
@@ -26,5 +30,15 @@ struct ActivationProblem {
 };
 
 void lower(const ActivationProblem& problem, PlanBuilder& builder);
+
+struct ActivationBackwardProblem {
+  enum Slot { kSrc, kDst, kDiffDst, kDiffSrc, kAlpha, kBeta };
+
+  Activation activation;
+  Layout src, dst, diff_dst, diff_src;
+  Blend blend;
+};
+
+void lower(const ActivationBackwardProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn

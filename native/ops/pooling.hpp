@@ -18,6 +18,15 @@ struct Pooling {
 
 void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Output& dst);
 
+// Only a maximum needs src.
+void pooling_backward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Tensor& diff_dst,
+                      const Output& diff_src);
+
+// A tap is the row-major position of a maximum in its window, padding included; -1 if there is none.
+void find_taps(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Output& taps);
+void pooling_backward_by_taps(PlanBuilder& builder, const Pooling& pooling, const Tensor& taps,
+                              const Tensor& diff_dst, const Output& diff_src);
+
 struct PoolingProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta };
 
@@ -27,5 +36,15 @@ struct PoolingProblem {
 };
 
 void lower(const PoolingProblem& problem, PlanBuilder& builder);
+
+struct PoolingBackwardProblem {
+  enum Slot { kSrc, kDiffDst, kDiffSrc, kAlpha, kBeta };
+
+  Pooling pooling;
+  Layout src, diff_dst, diff_src;
+  Blend blend;
+};
+
+void lower(const PoolingBackwardProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/softmax.hpp"
+#include "ops/reduction.hpp"
 #include "ops/reduction_device.hpp"
 #include "plan/builder.hpp"
 
@@ -84,6 +85,32 @@ void lower(const SoftmaxProblem& problem, PlanBuilder& builder) {
   using P = SoftmaxProblem;
   softmax_forward(builder, problem.softmax, builder.external(P::kSrc, problem.src),
                   builder.blended(builder.external(P::kDst, problem.dst), problem.blend, P::kAlpha));
+}
+
+void softmax_backward(PlanBuilder& builder, const Softmax& softmax, const Tensor& dst, const Tensor& diff_dst,
+                      const Output& diff_src) {
+  const auto [layout, shape] = arrange(softmax, dst.layout);
+  if (!builder.engine().is_host) {
+    Dims kept = dst.dims();
+    for (int axis = softmax.first_axis; axis < softmax.end_axis; ++axis) kept[axis] = 1;
+    const Tensor total = builder.temporary(Layout::packed(layout.type, kept, layout.order()));
+    reduce(builder, {}, softmax.logarithm ? diff_dst : builder.computed(layout, Expr(dst) * diff_dst), total);
+    return builder.store(diff_src, softmax.logarithm ? diff_dst - apply(Op::exp, dst) * total
+                                                     : dst * (diff_dst - Expr(total)));
+  }
+  const HostKernel kernel = softmax_backward_kernel(shape, softmax.logarithm, layout.type);
+  const Tensor values = builder.as(dst, layout), gradients = builder.as(diff_dst, layout);
+  builder.produce(diff_src, layout, [&](const Tensor& result) {
+    builder.kernel("softmax backward", {reads(values), reads(gradients), writes(result)}, kernel);
+  });
+}
+
+void lower(const SoftmaxBackwardProblem& problem, PlanBuilder& builder) {
+  using P = SoftmaxBackwardProblem;
+  softmax_backward(
+      builder, problem.softmax, builder.external(P::kDst, problem.dst),
+      builder.external(P::kDiffDst, problem.diff_dst),
+      builder.blended(builder.external(P::kDiffSrc, problem.diff_src), problem.blend, P::kAlpha));
 }
 
 }  // namespace zdnn

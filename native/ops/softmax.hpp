@@ -15,6 +15,10 @@ struct Softmax {
 
 void softmax_forward(PlanBuilder& builder, const Softmax& softmax, const Tensor& src, const Output& dst);
 
+// With `logarithm`, dst holds log-probabilities.
+void softmax_backward(PlanBuilder& builder, const Softmax& softmax, const Tensor& dst, const Tensor& diff_dst,
+                      const Output& diff_src);
+
 struct SoftmaxProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta };
 
@@ -24,5 +28,15 @@ struct SoftmaxProblem {
 };
 
 void lower(const SoftmaxProblem& problem, PlanBuilder& builder);
+
+struct SoftmaxBackwardProblem {
+  enum Slot { kDst, kDiffDst, kDiffSrc, kAlpha, kBeta };
+
+  Softmax softmax;
+  Layout dst, diff_dst, diff_src;
+  Blend blend;
+};
+
+void lower(const SoftmaxBackwardProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn
