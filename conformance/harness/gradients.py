@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .buffers import Tensor
 from .compare import assert_within
 from .datatypes import Array
 from .values import Values
@@ -30,3 +31,15 @@ def assert_gradient(
         scale = np.abs(dx * direction).sum() + np.abs(above * dy).sum()
         claimed = np.asarray(np.sum(dx * direction))
         assert_within(claimed, np.asarray(measured), _RELATIVE_ERROR * scale, "slope")
+
+
+def assert_gradient_at(tensor: Tensor, forward: Callable[[], Array], dy: Array, gradient: Array) -> None:
+    """The same for one of the inputs that `forward` reads. It is put back afterwards."""
+    original = tensor.values
+
+    def with_values(values: Array) -> Array:
+        tensor.write(values)
+        return forward()
+
+    assert_gradient(with_values, original, dy, gradient, directions=2)
+    tensor.write(original)

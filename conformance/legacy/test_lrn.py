@@ -1,0 +1,189 @@
+"""Cross-channel LRN and divisive normalisation, forward and backward."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, nchw, nhwc, pitched, strategies
+from ..harness.faults import check_bad_call, described, nulls
+from ..harness.gradients import assert_gradient_at
+from ..reference.blending import blend
+from ..reference.lrn import Lrn
+
+DIMS = (2, 7, 5, 4)
+every_kind = pytest.mark.parametrize("kind", ["channels", "space", "space-with-means"])
+
+
+class Layer:
+    """One x, and the two calls that go with `kind`."""
+
+    def __init__(self, cudnn, kind, size=3, beta=0.6, dims=DIMS, dtype=FLOAT, layout=nchw):
+        self.cudnn, self.dims, self.dtype, self.layout = cudnn, dims, dtype, layout
+        self.lrn = Lrn(size, 0.75, beta, 1.5, kind == "channels")
+        self.desc = cudnn.create("LRNDescriptor")
+        cudnn.cudnnSetLRNDescriptor(self.desc, size, self.lrn.alpha, beta, self.lrn.k)
+        self.x, self.dy = self.draw(), self.draw()
+        self.means = self.draw() if kind == "space-with-means" else None
+
+    def draw(self):
+        return self.cudnn.input(self.cudnn.random.normal(self.dims), self.dtype, self.layout)
+
+    def output(self, layout=None, beta=0.0):
+        return self.cudnn.output(self.dims, self.dtype, layout or self.layout, beta)
+
+    def inputs(self):
+        return self.x.values, self.means.values if self.means else np.zeros(self.dims)
+
+    def forward_call(self, y, alpha=1.0, beta=0.0):
+        if self.lrn.across_channels:
+            return self._call("cudnnLRNCrossChannelForward", alpha, [self.x.desc, self.x], beta, [y.desc, y])
+        inputs = [self.x.desc, self.x, self.means, *self._temporaries()]
+        return self._call("cudnnDivisiveNormalizationForward", alpha, inputs, beta, [y.desc, y])
+
+    def backward_call(self, dx, d_means=None, alpha=1.0, beta=0.0):
+        if self.lrn.across_channels:
+            y = self.cudnn.input(self.lrn.forward(*self.inputs()), self.dtype, self.layout)
+            inputs = [y.desc, y, self.dy.desc, self.dy, self.x.desc, self.x]
+            return self._call("cudnnLRNCrossChannelBackward", alpha, inputs, beta, [dx.desc, dx])
+        inputs = [self.x.desc, self.x, self.means, self.dy, *self._temporaries()]
+        return self._call("cudnnDivisiveNormalizationBackward", alpha, inputs, beta, [dx.desc, dx, d_means])
+
+    def run(self, call):
+        self.cudnn.call(call[0], *call[1].values())
+
+    def check_forward(self, layout=None, alpha=1.0, beta=0.0):
+        y = self.output(layout, beta)
+        self.run(self.forward_call(y, alpha, beta))
+        self.cudnn.check(y, blend(alpha, self.lrn.forward(*self.inputs()), beta, y.values), scale=6)
+        return y.read()
+
+    def check_backward(self, layout=None, alpha=1.0, beta=0.0):
+        outputs = [self.output(layout, beta) for _ in range(2 if self.means else 1)]
+        self.run(self.backward_call(*outputs, alpha=alpha, beta=beta))
+        for output, result in zip(outputs, self.lrn.backward(*self.inputs(), self.dy.values), strict=False):
+            self.cudnn.check(output, blend(alpha, result, beta, output.values), scale=6)
+        return [output.read() for output in outputs]
+
+    def _temporaries(self):
+        return [self.cudnn.workspace(self.x.size) for _ in range(2)]
+
+    def _call(self, name, alpha, inputs, beta, outputs):
+        alpha, beta = self.cudnn.scalar(alpha, self.dtype), self.cudnn.scalar(beta, self.dtype)
+        return name, self.cudnn.named(name, self.cudnn.handle, self.desc, 0, alpha, *inputs, beta, *outputs)
+
+
+@every_kind
+@pytest.mark.parametrize("layout", [nchw, nhwc, pitched])
+@pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
+def test_types_and_blends(cudnn, dtype, layout, kind):
+    layer = Layer(cudnn, kind, dtype=dtype, layout=layout)
+    layer.check_forward(alpha=2, beta=-0.5)
+    layer.check_backward(alpha=2, beta=-0.5)
+
+
+@pytest.mark.parametrize("dims", [DIMS, (1, 6, 3, 4, 5)], ids=["2d", "3d"])
+@pytest.mark.parametrize("size", [1, 2, 4, 5, 16])
+def test_windows_across_channels(cudnn, size, dims):
+    layer = Layer(cudnn, "channels", size, 0.75, dims)
+    layer.check_forward()
+    layer.check_backward()
+
+
+@pytest.mark.parametrize("dims", [DIMS, (1, 2, 3, 4, 5)], ids=["2d", "3d"])
+@pytest.mark.parametrize("size", [1, 2, 4, 5])
+def test_windows_across_space(cudnn, size, dims):
+    """NVIDIA's dx is not the gradient of an even window, so finite differences judge those."""
+    layer = Layer(cudnn, "space-with-means", size, 0.75, dims)
+    layer.check_forward()
+    if size % 2:
+        layer.check_backward()
+
+
+def test_even_window_reaches_further_ahead(cudnn):
+    """With n = 4, channel c sums c - 1 to c + 2 and divides by 4. oneDNN sums three channels."""
+    layer = Layer(cudnn, "channels", size=4, beta=1.0, dims=(1, 5, 1, 1))
+    layer.x.write(np.reshape([1, 2, 3, 4, 5], layer.dims))
+    expected = np.array([1, 2, 3, 4, 5]) / (1.5 + 0.75 / 4 * np.array([14, 30, 54, 50, 41]))
+    np.testing.assert_allclose(layer.check_forward().ravel(), expected, rtol=1e-6)
+
+
+@pytest.mark.zdnn_only
+def test_large_means_cost_no_digits(cudnn):
+    layer = Layer(cudnn, "space-with-means")
+    layer.x.write(1000 + layer.x.values)
+    layer.means.write(1000 + layer.means.values)
+    y = layer.output()
+    layer.run(layer.forward_call(y))
+    cudnn.check(y, layer.lrn.forward(*layer.inputs()))
+
+
+@every_kind
+@pytest.mark.parametrize("size", [3, 4])
+@pytest.mark.zdnn_only
+def test_finite_differences(cudnn, size, kind):
+    layer = Layer(cudnn, kind, size, dtype=DOUBLE)
+    for tensor, gradient in zip((layer.x, layer.means), layer.check_backward(), strict=False):
+        assert_gradient_at(tensor, layer.check_forward, layer.dy.values, gradient)
+
+
+@given(
+    kind=st.sampled_from(["channels", "space", "space-with-means"]),
+    size=st.integers(1, 6),
+    beta=st.sampled_from([0.01, 0.75, 2.0]),
+    dims=strategies.shapes(),
+    dtype=strategies.float_types,
+    layouts=st.tuples(strategies.layouts, strategies.layouts),
+    scales=strategies.blends,
+)
+def test_any_layer(cudnn, kind, size, beta, dims, dtype, layouts, scales):
+    layer = Layer(cudnn, kind, size, beta, dims, dtype, layouts[0])
+    layer.check_forward(layouts[1], *scales)
+    layer.check_backward(layouts[1], *scales)
+
+
+def test_descriptor(cudnn):
+    desc = cudnn.create("LRNDescriptor")
+    cudnn.check_value(cudnn.query("cudnnGetLRNDescriptor", desc), [5, 1e-4, 0.75, 2.0])
+    cudnn.cudnnSetLRNDescriptor(desc, 16, -3.0, 0.01, 1e-5)
+    cudnn.cudnnGetLRNDescriptor(desc, None, None, None, None)
+    cudnn.check_value(cudnn.query("cudnnGetLRNDescriptor", desc), [16, -3.0, 0.01, 1e-5])
+
+
+BAD_DESCRIPTORS = {"lrnN-zero": 0, "lrnN-large": 17, "lrnBeta-small": 0.009, "lrnK-small": 9e-6}
+
+
+@pytest.mark.parametrize("fault", BAD_DESCRIPTORS)
+def test_bad_descriptor(cudnn, fault):
+    good = cudnn.named("cudnnSetLRNDescriptor", cudnn.create("LRNDescriptor"), 5, 1e-4, 0.75, 2.0)
+    check_bad_call(cudnn, "cudnnSetLRNDescriptor", good, fault, BAD_DESCRIPTORS[fault])
+
+
+def bad_calls(output, *more):
+    shapes = {f"{output}-shape": described((2, 6, 5, 4)), f"{output}-type": described(DIMS, HALF)}
+    return nulls("normDesc", "alpha", "xDesc", "x", output, *more) | shapes
+
+
+BAD_CALLS = {
+    ("channels", "forward"): bad_calls("yDesc", "y") | {"lrnMode-unknown": 9},
+    ("channels", "backward"): bad_calls("dxDesc", "dx", "y", "dy")
+    | {"dyDesc-shape": described((2, 6, 5, 4))},
+    ("space", "forward"): bad_calls("yDesc", "y", "temp", "temp2") | {"mode-unknown": 9},
+    ("space", "backward"): bad_calls("dXdMeansDesc", "dx", "dy", "temp", "temp2"),
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "direction", "fault"), [(*call, fault) for call, faults in BAD_CALLS.items() for fault in faults]
+)
+def test_bad_call(cudnn, kind, direction, fault):
+    layer = Layer(cudnn, kind)
+    name, good = getattr(layer, f"{direction}_call")(layer.output())
+    check_bad_call(cudnn, name, good, fault, BAD_CALLS[kind, direction][fault])
+
+
+@every_kind
+def test_three_dimensions_are_too_few(cudnn, kind):
+    layer = Layer(cudnn, kind, dims=DIMS[:3])
+    with cudnn.refused(None, naming="xDesc"):
+        layer.run(layer.forward_call(layer.output()))
