@@ -1,27 +1,15 @@
-#include "ops/batch_norm.hpp"
-
+// cudnnBatchNormalization*. The persistent mode is the spatial one.
 #include "api.hpp"
-#include "base/status.hpp"
-#include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
+#include "legacy/norm_call.hpp"
 
 namespace zdnn {
 namespace {
 
-Layout parameter_layout(TensorArg xDesc, cudnnBatchNormMode_t mode) {
-  const Layout& x = layout_of(xDesc);
-  ZDNN_REQUIRE(x.rank() >= 2, xDesc.name, " must have a channel dimension");
-  const Dims dims = mode == CUDNN_BATCHNORM_PER_ACTIVATION ? x.dims.with(0, 1)
-                                                           : Dims::filled(x.rank(), 1).with(1, x.dims[1]);
-  return Layout::packed(scalar_type(x.type), dims);
-}
-
-const Layout& checked_parameters(TensorArg parameters, TensorArg xDesc, cudnnBatchNormMode_t mode) {
-  const Layout expected = parameter_layout(xDesc, mode);
-  require_dims(parameters, expected.dims, "cudnnDeriveBNTensorDescriptor");
-  ZDNN_REQUIRE(parameters->layout.type == expected.type, parameters.name, " must be ", expected.type,
-               " when ", xDesc.name, " is ", xDesc->layout.type);
-  return parameters->layout;
+NormCall batch_norm(cudnnBatchNormMode_t mode, TensorArg xDesc, TensorArg parameters, double epsilon,
+                    cudnnBatchNormOps_t ops = CUDNN_BATCHNORM_OPS_BN,
+                    OptionalActivation activationDesc = {}) {
+  return {mode == CUDNN_BATCHNORM_PER_ACTIVATION, xDesc,         parameters, parameters, epsilon,
+          static_cast<NormFusion>(ops),           activationDesc};
 }
 
 }  // namespace
@@ -29,21 +17,121 @@ const Layout& checked_parameters(TensorArg parameters, TensorArg xDesc, cudnnBat
 namespace api {
 
 void DeriveBNTensorDescriptor(TensorDescriptor& derivedBnDesc, TensorArg xDesc, cudnnBatchNormMode_t mode) {
-  derivedBnDesc.layout = parameter_layout(xDesc, mode);
-  derivedBnDesc.data_type = derivedBnDesc.layout.type == DataType::f64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT;
+  derive_parameters(derivedBnDesc, xDesc, mode == CUDNN_BATCHNORM_PER_ACTIVATION);
 }
 
 void BatchNormalizationForwardInference(Handle& handle, cudnnBatchNormMode_t mode, In alpha, In beta,
                                         TensorArg xDesc, In x, TensorArg yDesc, Out y,
                                         TensorArg bnScaleBiasMeanVarDesc, In bnScale, In bnBias,
                                         In estimatedMean, In estimatedVariance, double epsilon) {
-  require_same_dims(xDesc, yDesc);
-  require_same_type(xDesc, yDesc);
-  ZDNN_REQUIRE(epsilon >= 0, "epsilon is ", epsilon, "; it must not be negative");
-  const BatchNormInferenceProblem problem{xDesc->layout, yDesc->layout,
-                                          checked_parameters(bnScaleBiasMeanVarDesc, xDesc, mode), epsilon,
-                                          Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
-  run(handle, problem, {x, y, bnScale, bnBias, estimatedMean, estimatedVariance, alpha, beta});
+  batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, epsilon)
+      .infer(handle, {{alpha, beta}, x, {}, {}, yDesc, y, bnScale, bnBias}, estimatedMean, estimatedVariance);
+}
+
+void BatchNormalizationForwardTraining(Handle& handle, cudnnBatchNormMode_t mode, In alpha, In beta,
+                                       TensorArg xDesc, In x, TensorArg yDesc, Out y,
+                                       TensorArg bnScaleBiasMeanVarDesc, In bnScale, In bnBias,
+                                       double exponentialAverageFactor, Optional<void> resultRunningMean,
+                                       Optional<void> resultRunningVariance, double epsilon,
+                                       Optional<void> resultSaveMean, Optional<void> resultSaveInvVariance) {
+  batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, epsilon)
+      .train(handle, {{alpha, beta}, x, {}, {}, yDesc, y, bnScale, bnBias},
+             {exponentialAverageFactor, resultRunningMean, resultRunningVariance, resultSaveMean,
+              resultSaveInvVariance});
+}
+
+void BatchNormalizationForwardTrainingEx(Handle& handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps,
+                                         In alpha, In beta, TensorArg xDesc, In xData,
+                                         Optional<const TensorDescriptor> zDesc, Optional<const void> zData,
+                                         TensorArg yDesc, Out yData, TensorArg bnScaleBiasMeanVarDesc,
+                                         In bnScale, In bnBias, double exponentialAverageFactor,
+                                         Optional<void> resultRunningMean,
+                                         Optional<void> resultRunningVariance, double epsilon,
+                                         Optional<void> resultSaveMean, Optional<void> resultSaveInvVariance,
+                                         Optional<const ActivationDescriptor> activationDesc, void*, size_t,
+                                         Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes) {
+  batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, epsilon, bnOps, activationDesc)
+      .train(handle, {{alpha, beta}, xData, zDesc, zData, yDesc, yData, bnScale, bnBias},
+             {exponentialAverageFactor,
+              resultRunningMean,
+              resultRunningVariance,
+              resultSaveMean,
+              resultSaveInvVariance,
+              {reserveSpace, reserveSpaceSizeInBytes}});
+}
+
+void BatchNormalizationBackward(Handle& handle, cudnnBatchNormMode_t mode, In alphaDataDiff, In betaDataDiff,
+                                In alphaParamDiff, In betaParamDiff, TensorArg xDesc, In x, TensorArg dyDesc,
+                                In dy, TensorArg dxDesc, Out dx, TensorArg dBnScaleBiasDesc, In bnScale,
+                                Out dBnScaleResult, Out dBnBiasResult, double epsilon,
+                                Optional<const void> savedMean, Optional<const void> savedInvVariance) {
+  batch_norm(mode, xDesc, dBnScaleBiasDesc, epsilon)
+      .differentiate(handle, {{alphaDataDiff, betaDataDiff},
+                              {alphaParamDiff, betaParamDiff},
+                              x,
+                              dyDesc,
+                              dy,
+                              {},
+                              {},
+                              dxDesc,
+                              dx,
+                              bnScale,
+                              {},
+                              dBnScaleResult,
+                              dBnBiasResult,
+                              savedMean,
+                              savedInvVariance});
+}
+
+void BatchNormalizationBackwardEx(Handle& handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps,
+                                  In alphaDataDiff, In betaDataDiff, In alphaParamDiff, In betaParamDiff,
+                                  TensorArg xDesc, In xData, const TensorDescriptor*, const void*,
+                                  TensorArg dyDesc, In dyData, Optional<const TensorDescriptor> dzDesc,
+                                  Optional<void> dzData, TensorArg dxDesc, Out dxData,
+                                  TensorArg dBnScaleBiasDesc, In bnScaleData, Optional<const void> bnBiasData,
+                                  Out dBnScaleData, Out dBnBiasData, double epsilon,
+                                  Optional<const void> savedMean, Optional<const void> savedInvVariance,
+                                  Optional<const ActivationDescriptor> activationDesc, void*, size_t,
+                                  Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes) {
+  batch_norm(mode, xDesc, dBnScaleBiasDesc, epsilon, bnOps, activationDesc)
+      .differentiate(handle, {{alphaDataDiff, betaDataDiff},
+                              {alphaParamDiff, betaParamDiff},
+                              xData,
+                              dyDesc,
+                              dyData,
+                              dzDesc,
+                              dzData,
+                              dxDesc,
+                              dxData,
+                              bnScaleData,
+                              bnBiasData,
+                              dBnScaleData,
+                              dBnBiasData,
+                              savedMean,
+                              savedInvVariance,
+                              {reserveSpace, reserveSpaceSizeInBytes}});
+}
+
+void GetBatchNormalizationForwardTrainingExWorkspaceSize(Handle&, cudnnBatchNormMode_t mode,
+                                                         cudnnBatchNormOps_t bnOps, TensorArg xDesc,
+                                                         const TensorDescriptor*, const TensorDescriptor*,
+                                                         TensorArg bnScaleBiasMeanVarDesc,
+                                                         Optional<const ActivationDescriptor> activationDesc,
+                                                         size_t& sizeInBytes) {
+  sizeInBytes = batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, 0, bnOps, activationDesc).workspace_bytes();
+}
+
+void GetBatchNormalizationBackwardExWorkspaceSize(
+    Handle&, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorArg xDesc, const TensorDescriptor*,
+    const TensorDescriptor*, const TensorDescriptor*, const TensorDescriptor*, TensorArg dBnScaleBiasDesc,
+    Optional<const ActivationDescriptor> activationDesc, size_t& sizeInBytes) {
+  sizeInBytes = batch_norm(mode, xDesc, dBnScaleBiasDesc, 0, bnOps, activationDesc).workspace_bytes();
+}
+
+void GetBatchNormalizationTrainingExReserveSpaceSize(Handle&, cudnnBatchNormMode_t, cudnnBatchNormOps_t bnOps,
+                                                     const ActivationDescriptor*, TensorArg xDesc,
+                                                     size_t& sizeInBytes) {
+  sizeInBytes = reserve_bytes(static_cast<NormFusion>(bnOps), xDesc);
 }
 
 }  // namespace api

@@ -1,19 +1,107 @@
 #include "ops/batch_norm.hpp"
 
+#include "ops/normalization.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
+namespace {
+
+Normalization normalization_of(const BatchNorm& norm) {
+  return {norm.statistics.dims, true, double{norm.epsilon}};
+}
+
+template <class Problem>
+Expr normalized_src(PlanBuilder& builder, const BatchNorm& norm, const Statistics& statistics) {
+  return normalized(builder, builder.external(Problem::kSrc, norm.src), statistics,
+                    builder.external(Problem::kScale, norm.parameters),
+                    builder.external(Problem::kShift, norm.parameters));
+}
+
+template <class Problem>
+Expr before_activation(PlanBuilder& builder, const Problem& problem, const Statistics& statistics) {
+  const Expr result = normalized_src<Problem>(builder, problem.norm, statistics);
+  return problem.addend.rank() > 0 ? result + builder.external(Problem::kAddend, problem.addend) : result;
+}
+
+template <class Problem>
+Output activated(PlanBuilder& builder, const Problem& problem, const Expr& value) {
+  return builder.blended(builder.external(Problem::kDst, problem.dst), problem.blend, Problem::kAlpha)
+      .after(activate(problem.norm.activation, value));
+}
+
+// cuDNN's fused ReLU passes the gradient of a NaN.
+Expr passes_relu(const Expr& value) { return apply(Op::logical_not, value <= 0.0); }
+
+// The gradient that reaches the normalisation through the activation.
+Tensor through_activation(PlanBuilder& builder, const BatchNormBackwardProblem& problem,
+                          const Statistics& statistics) {
+  using P = BatchNormBackwardProblem;
+  const BatchNorm& norm = problem.norm;
+  const Tensor diff_dst = builder.external(P::kDiffDst, problem.diff_dst);
+  if (norm.activation.kind == Activation::identity) return diff_dst;
+  const Layout layout = norm.src.compact(scalar_type(norm.src.type));
+  if (problem.diff_addend.rank() > 0)
+    return builder.computed(layout, select(builder.external(P::kMask, mask_layout(norm.src)), diff_dst, 0.0));
+  const Expr value = normalized_src<P>(builder, norm, statistics);
+  if (norm.activation.kind == Activation::relu)
+    return builder.computed(layout, select(value <= 0.0, 0.0, diff_dst));
+  return builder.computed(
+      layout, activation_gradient(norm.activation, value, activate(norm.activation, value), diff_dst));
+}
+
+}  // namespace
 
 void lower(const BatchNormInferenceProblem& problem, PlanBuilder& builder) {
   using P = BatchNormInferenceProblem;
-  const auto parameter = [&](int slot) { return builder.external(slot, problem.parameters); };
-  const Expr deviation = apply(Op::sqrt, parameter(P::kVariance) + double{problem.epsilon});
-  const Tensor factor = builder.computed(problem.parameters.compact(scalar_type(problem.src.type)),
-                                         parameter(P::kScale) / deviation);
-  // The mean is not folded into the shift: that would cancel digits when it is large.
-  const Expr centred = builder.external(P::kSrc, problem.src) - Expr(parameter(P::kMean));
-  builder.store(builder.blended(builder.external(P::kDst, problem.dst), problem.blend, P::kAlpha),
-                centred * factor + parameter(P::kShift));
+  const Layout& layout = problem.norm.statistics;
+  const Expr inverse =
+      inverse_deviation(builder.external(P::kVariance, layout), double{problem.norm.epsilon});
+  const Statistics statistics{builder.external(P::kMean, layout),
+                              builder.computed(layout.compact(layout.type), inverse)};
+  builder.map_all({activated(builder, problem, before_activation(builder, problem, statistics))});
+}
+
+void lower(const BatchNormTrainingProblem& problem, PlanBuilder& builder) {
+  using P = BatchNormTrainingProblem;
+  const BatchNorm& norm = problem.norm;
+  const Statistics statistics = measure(builder, normalization_of(norm), builder.external(P::kSrc, norm.src));
+  const Expr value = before_activation(builder, problem, statistics);
+  std::vector<Output> results{activated(builder, problem, value)};
+  if (problem.addend.rank() > 0)
+    results.push_back({builder.external(P::kMask, mask_layout(norm.src)), passes_relu(value)});
+  builder.map_all(results);
+
+  const auto update = [&](int slot, const Expr& latest) {
+    const Tensor running = builder.external(slot, norm.statistics);
+    builder.map(running, running_average(running, latest, builder.scalar(P::kFactor, norm.statistics.type)));
+  };
+  const double count = norm.src.count() / norm.statistics.count();
+  if (problem.runs_mean) update(P::kRunningMean, statistics.mean);
+  if (problem.runs_variance) update(P::kRunningVariance, unbiased(statistics.variance, count));
+  if (!problem.saves_statistics) return;
+  builder.map(builder.external(P::kMean, norm.statistics), statistics.mean);
+  builder.map(builder.external(P::kInverseDeviation, norm.statistics), statistics.inverse_deviation);
+}
+
+void lower(const BatchNormBackwardProblem& problem, PlanBuilder& builder) {
+  using P = BatchNormBackwardProblem;
+  const BatchNorm& norm = problem.norm;
+  const Tensor src = builder.external(P::kSrc, norm.src);
+  const Statistics statistics = problem.has_statistics
+                                    ? Statistics{builder.external(P::kMean, norm.statistics),
+                                                 builder.external(P::kInverseDeviation, norm.statistics)}
+                                    : measure(builder, normalization_of(norm), src);
+  const Tensor diff_dst = through_activation(builder, problem, statistics);
+  const auto of_parameter = [&](int slot) {
+    return builder.blended(builder.external(slot, norm.parameters), problem.parameter_blend,
+                           P::kParameterAlpha);
+  };
+  normalize_backward(
+      builder, src, diff_dst, statistics, builder.external(P::kScale, norm.parameters),
+      {builder.blended(builder.external(P::kDiffSrc, problem.diff_src), problem.blend, P::kAlpha),
+       of_parameter(P::kDiffScale), of_parameter(P::kDiffShift)});
+  if (problem.diff_addend.rank() > 0)
+    builder.map(builder.external(P::kDiffAddend, problem.diff_addend), diff_dst);
 }
 
 }  // namespace zdnn

@@ -1,0 +1,62 @@
+// The core of batch, layer, RMS, instance and group normalisation:
+//
+//   dst = (src - mean) inverse_deviation scale + shift
+//
+// The statistics are taken along the axes on which they have size 1. They and the parameters have src's rank
+// and broadcast to it. An absent parameter is an empty Tensor.
+#pragma once
+
+#include <optional>
+
+#include "ops/reduction.hpp"
+
+namespace zdnn {
+
+struct Statistics {
+  Tensor mean;               // Empty for RMS normalisation, which does not centre.
+  Tensor inverse_deviation;  // 1 / sqrt(variance + epsilon)
+  Tensor variance = {};      // Biased. Only `measure` gives it.
+};
+
+struct Normalization {
+  Dims kept;  // The statistics' dimensions.
+  bool centred;
+  Expr epsilon;
+};
+
+// In new temporaries. A large mean costs no digits of the variance.
+Statistics measure(PlanBuilder& builder, const Normalization& normalization, const Tensor& src);
+
+Expr inverse_deviation(const Expr& variance, const Expr& epsilon);
+
+// src normalised by statistics that are known.
+Expr normalized(PlanBuilder& builder, const Tensor& src, const Statistics& statistics, const Tensor& scale,
+                const Tensor& shift);
+
+// The two together, which can save passes over memory.
+Statistics normalize(PlanBuilder& builder, const Normalization& normalization, const Tensor& src,
+                     const Tensor& scale, const Tensor& shift, const Output& dst);
+
+// What batch normalisation keeps for inference. `count` elements lie behind the variance.
+Expr running_average(const Expr& previous, const Expr& latest, const Expr& factor);
+Expr unbiased(const Expr& variance, const Expr& count);
+
+// The gradients that are wanted.
+struct NormGradients {
+  std::optional<Output> diff_src, diff_scale, diff_shift;
+};
+
+// diff_src = of_diff_dst diff_dst + of_centred (src - mean) + constant
+struct GradientTerms {
+  Tensor of_diff_dst, of_centred, constant;
+};
+
+void normalize_backward(PlanBuilder& builder, const Tensor& src, const Tensor& diff_dst,
+                        const Statistics& statistics, const Tensor& scale, const NormGradients& gradients);
+
+// Stores the parameters' gradients, and leaves diff_src to the caller.
+GradientTerms gradient_terms(PlanBuilder& builder, const Tensor& src, const Tensor& diff_dst,
+                             const Statistics& statistics, const Tensor& scale,
+                             const NormGradients& gradients);
+
+}  // namespace zdnn
