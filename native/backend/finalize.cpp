@@ -14,6 +14,13 @@ graph::NodeRef make_node(const Descriptor& operation) {
     case CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR: return make_pointwise_node(operation);
     case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR: return make_matmul_node(operation);
     case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR: return make_reduction_node(operation);
+    case CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR: return make_norm_forward_node(operation);
+    case CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR: return make_norm_backward_node(operation);
+    case CUDNN_BACKEND_OPERATION_GEN_STATS_DESCRIPTOR: return make_gen_stats_node(operation);
+    case CUDNN_BACKEND_OPERATION_BN_FINALIZE_STATISTICS_DESCRIPTOR: return make_bn_finalize_node(operation);
+    case CUDNN_BACKEND_OPERATION_BN_BWD_WEIGHTS_DESCRIPTOR: return make_bn_backward_weights_node(operation);
+    case CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR: return make_resample_forward_node(operation);
+    case CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR: return make_resample_backward_node(operation);
     case CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: return make_reshape_node(operation);
     case CUDNN_BACKEND_OPERATION_TRANSPOSE_DESCRIPTOR: return make_transpose_node(operation);
     case CUDNN_BACKEND_OPERATION_SLICE_DESCRIPTOR: return make_slice_node(operation);
@@ -30,6 +37,7 @@ std::any make_product(const Descriptor& descriptor) {
     case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR: return make_plan(descriptor);
     case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: return std::make_shared<KernelCache>(descriptor);
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: check_convolution(descriptor); break;
+    case CUDNN_BACKEND_RESAMPLE_DESCRIPTOR: check_resample(descriptor); break;
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: check_heuristics(descriptor); break;
     case CUDNN_BACKEND_ENGINE_DESCRIPTOR: check_engine(descriptor); break;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: check_config(descriptor); break;

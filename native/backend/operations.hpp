@@ -28,6 +28,16 @@ graph::NodeRef make_pointwise_node(const Descriptor& operation);
 graph::NodeRef make_matmul_node(const Descriptor& operation);
 graph::NodeRef make_reduction_node(const Descriptor& operation);
 
+graph::NodeRef make_norm_forward_node(const Descriptor& operation);
+graph::NodeRef make_norm_backward_node(const Descriptor& operation);
+graph::NodeRef make_gen_stats_node(const Descriptor& operation);
+graph::NodeRef make_bn_finalize_node(const Descriptor& operation);
+graph::NodeRef make_bn_backward_weights_node(const Descriptor& operation);
+
+void check_resample(const Descriptor& resample);
+graph::NodeRef make_resample_forward_node(const Descriptor& operation);
+graph::NodeRef make_resample_backward_node(const Descriptor& operation);
+
 graph::NodeRef make_reshape_node(const Descriptor& operation);
 graph::NodeRef make_transpose_node(const Descriptor& operation);
 graph::NodeRef make_slice_node(const Descriptor& operation);

@@ -43,12 +43,7 @@ class ConvolutionNode : public Node {
       return builder.reshaped(lowerer.read(inputs()[i]), merged_dims(inputs()[i]));
     };
     const Tensor first = input(0), second = input(1);
-    Expr blend = convolution_.alpha == 1 ? Expr::result() : Expr::result() * convolution_.alpha;
-    if (convolution_.beta != 0) {
-      const Expr prior = lowerer.read(result);
-      blend = blend + (convolution_.beta == 1 ? prior : prior * convolution_.beta);
-    }
-    const Output output = lowerer.output(result).after(blend);
+    const Output output = lowerer.blended(result, convolution_.alpha, convolution_.beta);
     if (!has_group_axis_) return convolve(builder, first, second, output);
     const DataType type = first.type() == DataType::f64 ? DataType::f64
                           : is_int8(first.type())       ? DataType::s32

@@ -74,6 +74,15 @@ Expr Lowerer::value(const TensorRef& tensor, const Dims& dims) {
   return view;
 }
 
+Output Lowerer::blended(const TensorRef& tensor, double alpha, double beta) {
+  Expr blend = alpha == 1 ? Expr::result() : Expr::result() * alpha;
+  if (beta != 0) {
+    const Expr prior = read(tensor);
+    blend = blend + (beta == 1 ? prior : prior * beta);
+  }
+  return output(tensor).after(blend);
+}
+
 Tensor Lowerer::write(const TensorRef& tensor) {
   if (!tensor) return {};
   Tensor& stored = states_[tensor->uid].stored;

@@ -30,6 +30,8 @@ class Lowerer {
   // Where a result goes, with the pointwise nodes that follow it as its tail. The destination has the
   // result's dimensions, but any type and strides.
   Output output(const TensorRef& tensor);
+  // The same for alpha times the result plus beta times what the tensor held.
+  Output blended(const TensorRef& tensor, double alpha, double beta);
   // The same with no tail: the destination has the result's type.
   Tensor write(const TensorRef& tensor);
   // A result that is elementwise work. If it is virtual, that work is put off until someone needs it.
