@@ -34,7 +34,9 @@ test-cudnn8: build
 
 coverage: build
 	$(PY) -m pytest conformance --checked-functions build/checked.json $(PYTEST_FLAGS)
-	$(PY) -m zdnn.codegen.coverage build/checked.json > build/coverage.md
+	$(PY) -m conformance.gpu.rigs b -- python -m pytest -q conformance --memory=usm \
+	  -p conformance.gpu.plugin --placement build/placement.json
+	$(PY) -m zdnn.codegen.coverage build/checked.json build/placement.json > build/coverage.md
 	mv build/coverage.md docs/coverage.md
 
 lint: $(VENV_READY)

@@ -19,11 +19,13 @@ from .harness import Session, memory, recordings, results
 from .harness.calls import category, is_zdnn
 from .harness.usm import UsmMemory
 
-# These run in their own environments: see clients/clients.mk.
-collect_ignore = ["clients"]
+# These run in their own environments: see clients/clients.mk and gpu/gpu.mk.
+collect_ignore = ["clients", "gpu"]
 
 _EXAMPLES = {"quick": 30, "thorough": 1000}
 _SESSION = pytest.StashKey[Session]()
+SESSION_CLASS = pytest.StashKey[type[Session]]()
+"""Where a plugin may put a subclass for the `cudnn` fixture."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -97,7 +99,9 @@ def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
     if _is_recorded(item):
         case = {} if is_recording else recordings.load(family).get(name, {})
         tape = recordings.Tape(case.get("answers", []), is_recording)
-    session = item.stash[_SESSION] = Session(library, buffers, name, tape)
+    session = item.stash[_SESSION] = request.config.stash.get(SESSION_CLASS, Session)(
+        library, buffers, name, tape
+    )
     yield session
     if is_recording:
         _leave_if_broken(buffers)

@@ -67,8 +67,12 @@ def test_the_package_and_its_metadata_have_one_version():
 
 
 def test_a_function_is_checked_only_if_built_and_tested():
-    page = coverage.page({"cudnnCreate", "cudnnDestroy"}, {"cudnnCreate": 3, "cudnnSetStream": 1})
-    assert "| `cudnnCreate` | 8, 9 | Checked |" in page
+    page = coverage.page(
+        {"cudnnCreate", "cudnnDestroy"},
+        {"cudnnCreate": 3, "cudnnSetStream": 1},
+        {"cudnnCreate": {"device": 2, "staged": 1}},
+    )
+    assert "| `cudnnCreate` | 8, 9 | Checked | Device; some cases staged |" in page
     assert "| `cudnnDestroy` | 8, 9 | Built |" in page
     assert "| `cudnnSetStream` | 8, 9 | Refused |" in page
     assert "| `libcudnn.so.9` | 247 | 1 | 1 | 245 |" in page

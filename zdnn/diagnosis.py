@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from zdnn import __version__
+from zdnn import __version__, level_zero
 from zdnn.bindings import CudnnError, Library
+from zdnn.level_zero.install import MODULE, engine_dir
 from zdnn.locate import implemented_functions, library_dir, library_path
 
 _ENGINE_LINE = "I! zdnn: engine "
+_AUTO_LINE = "I! zdnn: ZDNN_DEVICE=auto "
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def findings() -> Iterator[Finding]:
         return
     yield from map(_interface, libraries)
     yield from _engine(libraries[0])
+    yield from _intel_gpus()
     yield _cuda_driver()
 
 
@@ -61,6 +64,9 @@ def _engine(library: Library) -> Iterator[Finding]:
     for message in messages:
         if message.startswith(_ENGINE_LINE):
             yield Finding("Engine", message.removeprefix(_ENGINE_LINE))
+    for message in messages:
+        if message.startswith(_AUTO_LINE):
+            yield Finding("Choice", message.removeprefix("I! zdnn: "))
     try:
         is_right = _convolves_correctly(library, handle)
         yield Finding(
@@ -98,6 +104,18 @@ def _convolves_correctly(library: Library, handle: Any) -> bool:
     library.cudnnConvolutionForward(handle, *inputs, *method, np.float32(0), library.tensor(y), y)
     windows = np.lib.stride_tricks.sliding_window_view(x, (3, 3), axis=(2, 3))
     return np.allclose(y, np.einsum("nchwrs,kcrs->nkhw", windows, w), rtol=0, atol=0.01)
+
+
+def _intel_gpus() -> Iterator[Finding]:
+    try:
+        gpus = [f"gpu:{number} {device.name}" for number, device in enumerate(level_zero.devices())]
+        yield Finding("Intel GPUs", "; ".join(gpus) or "none; their driver is the package libze-intel-gpu1")
+    except level_zero.LevelZeroError as error:
+        yield Finding("Intel GPUs", f"none; {error}")
+    is_installed = (engine_dir() / MODULE).exists()
+    yield Finding(
+        "GPU engine", str(engine_dir()) if is_installed else "not installed; run `zdnn install-gpu`"
+    )
 
 
 def _cuda_driver() -> Finding:

@@ -115,7 +115,14 @@ void locate(PlanBuilder& builder, const Tensor& src, const Expr& values, const T
   const Expr misses = apply(Op::eq, apply(Op::eq, values, best) + both_nan, 0.0);
   const Tensor first =
       folded(builder, {dnnl_reduction_min}, beside(builder, src, misses * count + position), best.dims());
-  builder.map(indices, builder.computed(first.layout, (first < count) * first));
+  const Tensor found = builder.computed(first.layout, (first < count) * first);
+  const Engine& engine = builder.engine();
+  const auto to_integers = [&](dnnl_primitive_desc_t* made, const_dnnl_primitive_attr_t attributes) {
+    return engine.dnnl.reorder_primitive_desc_create(made, builder.desc(found.layout), engine.raw,
+                                                     builder.desc(found.layout.compact(DataType::s32)),
+                                                     engine.raw, attributes);
+  };
+  builder.primitive("reorder", to_integers, {{DNNL_ARG_FROM, found}}, {{DNNL_ARG_TO, indices}});
 }
 
 Expr total(PlanBuilder& builder, const Reduction& reduction, const Tensor& src, const Dims& kept) {

@@ -66,8 +66,10 @@ void merge_axes(Tensor& to, std::vector<Tensor*> tensors) {
     }
     previous = axis;
   }
+  // The GPU's vectorised kernel wants two axes or more, and whole sub-groups along the last.
+  const bool adds_axis = previous < 0 || (merged.back().size() == 1 && merged.back()[0] % 16 == 0);
   for (size_t i = 0; i < tensors.size(); ++i) {
-    tensors[i]->layout = Layout::packed(tensors[i]->type(), merged[i].empty() ? Dims{1} : merged[i]);
+    tensors[i]->layout = Layout::packed(tensors[i]->type(), adds_axis ? merged[i].inserted(0, 1) : merged[i]);
   }
 }
 

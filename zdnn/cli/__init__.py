@@ -1,8 +1,8 @@
 """The `zdnn` command.
 
-Each public module here is the subcommand of its name. The first line of its docstring is the help text,
-and it defines `add_arguments(parser)` and `run(options) -> int`. All are imported on every start, so
-they import heavy packages inside `run`.
+Each public module here is the subcommand of its name, with hyphens for underscores. The first line of its
+docstring is the help text, and it defines `add_arguments(parser)` and `run(options) -> int`. All are imported
+on every start, so they import heavy packages inside `run`.
 """
 
 from __future__ import annotations
@@ -31,7 +31,9 @@ def _parser() -> argparse.ArgumentParser:
     for name in (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")):
         module = importlib.import_module(f"{__name__}.{name}")
         description = module.__doc__ or ""
-        command = commands.add_parser(name, help=description.partition("\n")[0], description=description)
+        command = commands.add_parser(
+            name.replace("_", "-"), help=description.partition("\n")[0], description=description
+        )
         module.add_arguments(command)
         command.set_defaults(subcommand=module.run)
     return parser

@@ -42,6 +42,9 @@ _INTRODUCTION = """\
 | Checked | It is built, and a passing conformance test calls it with success and reads back every output |
 | Built | It has a body, but no conformance test calls it with success |
 | Refused | It is exported, returns `CUDNN_STATUS_NOT_SUPPORTED` and says so once on stderr |
+
+"Intel GPU" says whether a function computes on the device or in a staged host kernel, for the suite's cases
+on f32 and f16 tensors. [Intel GPUs](intel-gpu.md#what-stays-on-the-device) lists the cases that are staged.
 """
 
 STATES = ("Checked", "Built", "Refused")
@@ -59,7 +62,15 @@ def _table(*titles: str) -> list[str]:
     return [_row(*titles), "|---" * len(titles) + "|"]
 
 
-def page(built: Collection[str], checked: Mapping[str, int]) -> str:
+def _placement(calls: Mapping[str, int]) -> str:
+    if not calls.get("staged"):
+        return "Device" if calls else ""
+    return "Device; some cases staged" if calls.get("device") else "Staged"
+
+
+def page(
+    built: Collection[str], checked: Mapping[str, int], placements: Mapping[str, Mapping[str, int]]
+) -> str:
     apis = [spec.load_major(9), spec.load_major(8)]
     names = sorted({name for api in apis for name in api.functions})
     states = {
@@ -72,21 +83,23 @@ def page(built: Collection[str], checked: Mapping[str, int]) -> str:
         counts = (sum(states[name] == state for name in api.functions) for state in STATES)
         parts.append(_row(f"`libcudnn.so.{api.major}`", len(api.functions), *counts))
     for title in sorted(_FAMILIES):
-        parts += ["", f"## {title}", "", *_table("Function", "cuDNN", "State")]
+        parts += ["", f"## {title}", "", *_table("Function", "cuDNN", "State", "Intel GPU")]
         for name in (name for name in names if family(name) == title):
             versions = ", ".join(str(api.major) for api in reversed(apis) if name in api.functions)
             is_declared = all(api.functions[name].declared for api in apis if name in api.functions)
-            parts.append(
-                _row(f"`{name}`", versions, states[name] + ("" if is_declared else " (in no header)"))
-            )
+            state = states[name] + ("" if is_declared else " (in no header)")
+            parts.append(_row(f"`{name}`", versions, state, _placement(placements.get(name, {}))))
     return lines(*parts)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m zdnn.codegen.coverage", description=__doc__)
     parser.add_argument("record", type=Path, help="the file from `pytest conformance --checked-functions`")
-    checked = json.loads(parser.parse_args().record.read_text())["functions"]
-    print(page(implemented_functions(9) | implemented_functions(8), checked), end="")
+    parser.add_argument("placement", type=Path, help="the file from conformance.gpu.plugin's --placement")
+    checked, placements = (
+        json.loads(path.read_text())["functions"] for path in vars(parser.parse_args()).values()
+    )
+    print(page(implemented_functions(9) | implemented_functions(8), checked, placements), end="")
 
 
 if __name__ == "__main__":

@@ -88,9 +88,7 @@ def _loader() -> ctypes.CDLL:
     try:
         return ctypes.CDLL("libze_loader.so.1")
     except OSError as error:
-        raise LevelZeroError(
-            f"Level Zero's loader is missing: install the package libze1 ({error})"
-        ) from error
+        raise LevelZeroError("Level Zero's loader is missing: install the package libze1") from error
 
 
 def call(name: str, *arguments: Any) -> None:

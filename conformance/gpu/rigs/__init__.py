@@ -19,6 +19,7 @@ from .debian import unpack_driver
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "zdnn")
 ENGINE = CACHE / "gpu"
 _RIGS = CACHE / "rigs"
+_HERE = Path(__file__).parent
 
 # Slices x sub-slices x execution units of each product that Intel's driver can pose as.
 TARGETS = {
@@ -49,7 +50,7 @@ def rig_a(target: str) -> Rig:
     root = _RIGS / "debian-sid"
     unpack_driver(root)
     libraries = root / "usr/lib/x86_64-linux-gnu"
-    driver = ["-Wl,--no-as-needed", str(libraries / "libze_intel_gpu.so.1")]
+    driver = [f"-isystem{root}/usr/include", "-Wl,--no-as-needed", str(libraries / "libze_intel_gpu.so.1")]
     settings = {
         "ZDNN_DEVICE": "gpu",
         "NEOReadDebugKeys": "1",
@@ -60,7 +61,7 @@ def rig_a(target: str) -> Rig:
         "ProductFamilyOverride": target,
         "HardwareInfoOverride": TARGETS[target],
         "NEO_CACHE_DIR": str(_folder("kernels")),
-        "ZE_ENABLE_ALT_DRIVERS": str(_compile("spy_driver.c", root / "usr/include", driver)),
+        "ZE_ENABLE_ALT_DRIVERS": str(compile_library(_HERE / "spy_driver.c", driver)),
         # Otherwise the loader takes its tables from the handles, past the spy.
         "ZE_ENABLE_LOADER_DRIVER_DDI_PATH": "0",
         "OCL_ICD_FILENAMES": str(libraries / "intel-opencl/libigdrcl.so"),
@@ -83,7 +84,9 @@ def rig_c() -> Rig:
         "OCL_ICD_FILENAMES": str(ENGINE / "runtime/lib/libintelocl.so"),
         # Cut sub-groups from the flattened work-group, as a GPU does, not from its first axis alone.
         "CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION": "-1",
-        "OPENCL_LAYERS": str(_compile("cpu_as_gpu.c", ENGINE / "runtime/include")),
+        # oneDNN's softmax takes 16 lanes for granted, which a GPU's compiler gives; the CPU's default is 8.
+        "CL_CONFIG_CPU_VECTORIZER_MODE": "16",
+        "OPENCL_LAYERS": str(compile_library(_HERE / "cpu_as_gpu.c", [f"-isystem{ENGINE}/runtime/include"])),
     }
     return Rig(engine | settings)
 
@@ -99,12 +102,11 @@ def _folder(name: str) -> Path:
     return _RIGS / name
 
 
-def _compile(name: str, headers: Path, link: Sequence[str] = ()) -> Path:
-    source = Path(__file__).with_name(name)
+def compile_library(source: Path, options: Sequence[str]) -> Path:
     library = _folder("lib") / f"{source.stem}-{hashlib.sha256(source.read_bytes()).hexdigest()[:12]}.so"
     if not library.exists():
         unfinished = library.with_suffix(f".{os.getpid()}")
-        flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror", "-isystem", str(headers)]
-        subprocess.run(["cc", *flags, source, "-o", unfinished, *link], check=True)
+        flags = ["-shared", "-fPIC", "-O1", "-Wall", "-Wextra", "-Werror"]
+        subprocess.run(["cc", *flags, source, "-o", unfinished, *options], check=True)
         unfinished.replace(library)
     return library

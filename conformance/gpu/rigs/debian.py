@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import shutil
 import subprocess
 import tempfile
@@ -17,14 +18,16 @@ class Unavailable(RuntimeError):
 
 def unpack_driver(root: Path) -> None:
     """Fills `root` as if it were the system's root folder, unless it exists."""
-    if root.exists():
-        return
     root.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-        unpacked = Path(scratch, "root")
-        for package in _download(Path(scratch)):
-            subprocess.run(["dpkg", "--extract", package, unpacked], check=True)
-        unpacked.rename(root)
+    with root.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if root.exists():
+            return
+        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
+            unpacked = Path(scratch, "root")
+            for package in _download(Path(scratch)):
+                subprocess.run(["dpkg", "--extract", package, unpacked], check=True)
+            unpacked.rename(root)
 
 
 def _download(folder: Path) -> list[Path]:

@@ -10,8 +10,7 @@
 typedef struct {
   const char* kind;
   const void* list;
-  const void* to;
-  const void* from;
+  int touches_host;
 } Event;
 
 /* The tests read these, and reset the count. */
@@ -42,15 +41,23 @@ static ze_result_t launch_with_arguments(ze_command_list_handle_t list, ze_kerne
   return intel_list.pfnAppendLaunchKernelWithArguments(list, kernel, groups, sizes, arguments, next, EVENTS);
 }
 
+static int is_on_device(ze_command_list_handle_t list, const void* address) {
+  ze_context_handle_t context;
+  ze_memory_allocation_properties_t memory = {.stype = ZE_STRUCTURE_TYPE_MEMORY_ALLOCATION_PROPERTIES};
+  intel_list.pfnGetContextHandle(list, &context);
+  intel_memory.pfnGetAllocProperties(context, address, &memory, NULL);
+  return memory.type == ZE_MEMORY_TYPE_DEVICE;
+}
+
 static ze_result_t copy(ze_command_list_handle_t list, void* to, const void* from, size_t bytes,
                         EVENT_PARAMETERS) {
-  record((Event){"copy", list, to, from});
+  record((Event){"copy", list, !is_on_device(list, to) || !is_on_device(list, from)});
   return intel_list.pfnAppendMemoryCopy(list, to, from, bytes, EVENTS);
 }
 
 static ze_result_t fill(ze_command_list_handle_t list, void* to, const void* pattern, size_t pattern_size,
                         size_t bytes, EVENT_PARAMETERS) {
-  record((Event){.kind = "fill", .list = list, .to = to});
+  record((Event){.kind = "fill", .list = list});
   return intel_list.pfnAppendMemoryFill(list, to, pattern, pattern_size, bytes, EVENTS);
 }
 

@@ -5,7 +5,6 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 
-#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -83,12 +82,18 @@ sycl::context own_context(const sycl::device& device) {
   return contexts.try_emplace(device, device).first->second;
 }
 
-template <class Word>
-void fill_words(sycl::queue& queue, void* to, const void* pattern, size_t count) {
-  Word word;
-  std::memcpy(&word, pattern, sizeof word);
-  queue.fill(to, word, count);
-}
+// On Level Zero, handler::fill is a kernel that only a SYCL compiler can build. What it does on other
+// backends works everywhere, but is private; an explicit instantiation may name it all the same.
+void native_fill(sycl::handler& handler, void* to, const void* pattern, size_t size, size_t count);
+
+template <auto kFill>
+struct NativeFill {
+  friend void native_fill(sycl::handler& handler, void* to, const void* pattern, size_t size, size_t count) {
+    (handler.*kFill)(to, pattern, size, count);
+  }
+};
+
+template struct NativeFill<&sycl::handler::fill_impl>;
 
 }  // namespace
 
@@ -196,13 +201,7 @@ const char* zdnn_sycl_copy(ZdnnSyclQueue* queue, void* to, const void* from, siz
 
 const char* zdnn_sycl_fill(ZdnnSyclQueue* queue, void* to, const void* pattern, size_t size, size_t count) {
   return guarded([&] {
-    switch (size) {
-      case 1: return fill_words<uint8_t>(as_queue(queue), to, pattern, count);
-      case 2: return fill_words<uint16_t>(as_queue(queue), to, pattern, count);
-      case 4: return fill_words<uint32_t>(as_queue(queue), to, pattern, count);
-      case 8: return fill_words<uint64_t>(as_queue(queue), to, pattern, count);
-      default: throw std::runtime_error("a pattern has 1, 2, 4 or 8 bytes");
-    }
+    as_queue(queue).submit([&](sycl::handler& handler) { native_fill(handler, to, pattern, size, count); });
   });
 }
 

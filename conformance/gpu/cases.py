@@ -1,0 +1,48 @@
+"""The conformance cases that `make test-gpu` runs on rigs A and C, where each kernel takes 0.5 s to compile.
+
+A pattern is FAMILY:CASE, as in the recordings, and only * is special in it.
+"""
+
+# Rig A: each must stay on the device.
+ON_DRIVER = (
+    "backend.convolution:add_bias_relu[apart-f16-nhwc]",
+    "backend.convolution:precision[bf16-FORWARD]",
+    "backend.matmul:precision[f16]",
+    "backend.matmul:bias_and_activation[RELU_FWD-(1, 1, 24)]",
+    "backend.pointwise:causal_mask",
+    "backend.pointwise:by_value_scalar_is_read_at_each_execution[f32]",
+    "backend.reduction:types[f16]",
+    "backend.views:concatenate[0]",
+    "legacy.activation:forward[bf16-SWISH]",
+    "legacy.convolution:indexing[flipped*-nhwc-*]",
+    "legacy.convolution:pointers_need_only_element_alignment[f16-Forward]",
+    "legacy.convolution_fused:z_is_y[1-f16-nhwc]",
+    "legacy.reduction:axes[nchw-channels-AMAX]",
+)
+
+# Rig C.
+ON_GPU_KERNELS = (
+    *ON_DRIVER,
+    "backend.convolution:nan_through_a_fused_relu[*-nhwc]",
+    "backend.matmul:batches[crossed]",
+    "backend.pointwise:mode[*]",
+    "backend.pointwise:broadcasting[*]",
+    "legacy.accuracy:activations_keep_relative_accuracy[*-f32]",
+    "legacy.accuracy:every_16_bit_value_rounds_to_nearest_even[*-1.5]",
+    "legacy.accuracy:global_average_of_a_large_image[nhwc]",
+    "legacy.accuracy:large_layers[f16-nhwc]",
+    "legacy.activation:special_values[*-f32-*]",
+    "legacy.batch_norm_inference:blends_in_3d[*-SPATIAL]",
+    "legacy.convolution:blends[0.5-0-f16-*]",
+    "legacy.convolution:int8_keeps_small_weights[*]",
+    "legacy.convolution:layouts_are_independent[pitched-*]",
+    "legacy.convolution:precision[*f16-nhwc-*]",
+    "legacy.pooling:ceil_mode_output[0-nhwc-*]",
+    "legacy.pooling:nan_in_each_place_of_a_window[MAX-*-f32-nhwc]",
+    "legacy.reduction:special_values[*-nchw-f32-MIN]",
+    "legacy.softmax:forward[*-f16]",
+    "legacy.softmax:special_value_stays_in_its_row[*]",
+)
+
+# The cases that are known to fail on rig C, each with its cause.
+WRONG_ON_RIG_C: dict[str, str] = {}

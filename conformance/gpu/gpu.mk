@@ -1,0 +1,14 @@
+.PHONY: test-gpu test-intel-gpu
+
+# The Intel GPU engine on three rigs that need no GPU. The first run downloads about 2 GB outside the checkout.
+test-gpu: build
+	$(PY) -m pytest conformance/gpu/test_rigs.py -n 2 --dist load --maxschedchunk 1 -rsP $(PYTEST_FLAGS)
+
+# For a machine with an Intel GPU. It goes on after a failure, and keeps its output in build/intel-gpu.txt.
+test-intel-gpu: export ZDNN_DEVICE ?= gpu
+test-intel-gpu: build
+	$(PY) -m zdnn install-gpu
+	bash -o pipefail -c '{ $(PY) -m zdnn doctor || exit; \
+	  $(PY) -m perf.intel_gpu; status=$$?; \
+	  $(PY) -m pytest conformance --memory=usm -q --tb=line $(PYTEST_FLAGS) && exit $$status; \
+	} 2>&1 | tee build/intel-gpu.txt'

@@ -1,0 +1,1 @@
+"""Tests that run inside rig A, on Intel's driver."""

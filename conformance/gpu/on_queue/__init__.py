@@ -1,0 +1,1 @@
+"""Tests that run inside rig B, on a queue that they can stall."""

@@ -1,0 +1,61 @@
+"""Small programs against zdnn.h and zdnn.level_zero. `python -m conformance.gpu.programs NAME` runs one."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from zdnn import Library, level_zero
+
+from ..harness import Array
+
+DIMS = (2, 16, 8, 8)
+BYTES = 4 * int(np.prod(DIMS))
+
+
+def tanh(cudnn: Library, handle: Any, x: int | Array, y: int | Array, batch: int = DIMS[0]) -> None:
+    """y = 2 tanh(x) + y / 2, which takes scalars, scratch memory and OpenCL kernels."""
+    desc, activation = cudnn.create("TensorDescriptor"), cudnn.create("ActivationDescriptor")
+    cudnn.cudnnSetTensor4dDescriptor(desc, cudnn.CUDNN_TENSOR_NCHW, cudnn.CUDNN_DATA_FLOAT, batch, *DIMS[1:])
+    cudnn.cudnnSetActivationDescriptor(activation, cudnn.CUDNN_ACTIVATION_TANH, cudnn.CUDNN_PROPAGATE_NAN, 0)
+    cudnn.cudnnActivationForward(handle, activation, np.float32(2), desc, x, np.float32(0.5), desc, y)
+
+
+def create() -> None:
+    """Prints the engine of a new handle, or why there is none."""
+    from zdnn.diagnosis import findings
+
+    print(next(finding.text for finding in findings() if finding.subject == "Engine"))
+
+
+def compute() -> None:
+    cudnn = Library()
+    tanh(cudnn, cudnn.create(), np.zeros(DIMS, np.float32), np.zeros(DIMS, np.float32))
+
+
+def contexts_come_and_go() -> None:
+    """Takes every path that allocates, in contexts that it then destroys."""
+    cudnn = Library()
+    for _ in range(int(sys.argv[2])):
+        with level_zero.Context(level_zero.devices()[0]) as context:
+            lists = [context.command_list() for _ in range(2)]
+            x, y = (context.allocate(BYTES * 512) for _ in range(2))
+            level_zero.bind_stream(cudnn, None, lists[0])
+            handle = cudnn.create()
+            tanh(cudnn, handle, x, y)
+            tanh(cudnn, handle, x + 4, y + 4)
+            tanh(cudnn, handle, x, y, batch=1024)  # Outgrows the scratch memory.
+            tanh(cudnn, handle, np.zeros(DIMS, np.float32), y)
+            level_zero.bind_handle(cudnn, handle, lists[1])
+            doubles = cudnn.tensor(np.zeros(DIMS))
+            cudnn.cudnnAddTensor(
+                handle, np.float64(2), doubles, x, np.float64(1), doubles, y
+            )  # A host kernel.
+            del handle
+            level_zero.bind_stream(cudnn, None, None)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()

@@ -1,0 +1,149 @@
+"""`make test-gpu`. Each test starts a process on a rig; the longest come first."""
+
+import os
+import re
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import pytest
+
+import zdnn
+
+from . import rigs
+from .rigs.debian import Unavailable
+
+TARGETS = ["bmg", "acm-g10", "mtl-h"]
+VALIDATED = {"ZE_ENABLE_VALIDATION_LAYER": "1", "ZE_ENABLE_PARAMETER_VALIDATION": "1"}
+PLUGIN = ("-p", "conformance.gpu.plugin", "--memory=usm")
+
+
+def rig_a(target="bmg"):
+    try:
+        return rigs.rig_a(target)
+    except Unavailable as reason:
+        message = f"RIG A DID NOT RUN: Debian's packages of Intel's driver cannot be fetched: {reason}"
+        warnings.warn(message, stacklevel=1)
+        pytest.skip(message)
+
+
+def run(rig, *command, **settings):
+    """The output of a command that must succeed."""
+    done = subprocess.run(
+        rig.command(command),
+        env=rig.environment(**settings),
+        cwd=Path(__file__).parents[2],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=3600,
+        check=False,
+    )
+    if done.returncode:
+        pytest.fail(
+            f"{' '.join(command)} ended with status {done.returncode}:\n{done.stdout[-20000:]}", False
+        )
+    return done.stdout
+
+
+def run_tests(rig, *arguments, **settings):
+    output = run(rig, sys.executable, "-m", "pytest", "-q", "--tb=short", *arguments, **settings)
+    print(output.splitlines()[-1])
+    return output
+
+
+def run_program(rig, *arguments, **settings):
+    return run(rig, sys.executable, "-m", "conformance.gpu.programs", *arguments, **settings)
+
+
+def test_rig_c_numbers_from_gpu_kernels():
+    run_tests(rigs.rig_c(), "conformance", *PLUGIN, "--rig=c", "--sample")
+
+
+@pytest.mark.parametrize("memory", ["usm", "host"])
+def test_rig_b_conformance(memory):
+    run_tests(rigs.rig_b(), "conformance", f"--memory={memory}")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_rig_a_resnet50(target):
+    run_tests(rig_a(target), "conformance/gpu/on_driver/test_resnet50.py", *PLUGIN, "--rig=a", **VALIDATED)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_rig_a_every_family(target):
+    run_tests(rig_a(target), "conformance", *PLUGIN, "--rig=a", "--sample", **VALIDATED)
+
+
+def test_rig_a_command_lists():
+    run_tests(
+        rig_a("acm-g10"),
+        "conformance/gpu/on_driver/test_lists.py",
+        CreateMultipleRootDevices="2",
+        ExperimentalD2HCpuCopyThreshold="65536",
+        **VALIDATED,
+    )
+
+
+def test_rig_b_asynchrony():
+    # A stall holds one of the threads that run host tasks.
+    run_tests(rigs.rig_b(), "conformance/gpu/on_queue", "--memory=usm", SYCL_QUEUE_THREAD_POOL_SIZE="2")
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_rig_a_leaks_nothing(target):
+    report = run_program(
+        rig_a(target), "contexts_come_and_go", "2", ZEL_ENABLE_BASIC_LEAK_CHECKER="1", **VALIDATED
+    )
+    assert re.search(r"zeKernelCreate = [1-9]", report), report
+    assert "LEAK" not in report, report
+
+
+def test_rig_a_second_run_compiles_nothing(tmp_path):
+    """The driver adds a file to its cache for every kernel that it compiles."""
+
+    def cached_kernels():
+        run_program(rig_a(), "compute", NEO_CACHE_DIR=str(tmp_path))
+        return {path: path.stat().st_ino for path in tmp_path.rglob("*_cache")}
+
+    first = cached_kernels()
+    assert first
+    assert cached_kernels() == first
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, r"^gpu: Intel"),
+        ({"ZDNN_DEVICE": "Auto"}, r"^gpu: Intel"),
+        ({"ZDNN_DEVICE": "CPU"}, r"^cpu: "),
+        ({"ZE_ENABLE_ALT_DRIVERS": os.devnull}, r"'gpu', but .* libze-intel-gpu1"),
+        ({"OCL_ICD_FILENAMES": ""}, r"'gpu', but .* intel-opencl-icd"),
+        ({"ZDNN_DEVICE": "auto", "OCL_ICD_FILENAMES": ""}, r"^cpu: "),
+        ({"ZDNN_DEVICE": "auto", "ZDNN_GPU_DIR": os.devnull}, r"^cpu: "),
+    ],
+    ids=["gpu", "auto", "cpu", "no-gpu", "no-opencl", "auto-no-opencl", "auto-no-module"],
+)
+def test_rig_a_choice_of_device(settings, message):
+    assert re.search(message, run_program(rig_a(), "create", **settings), re.MULTILINE)
+
+
+def test_installed_engine_is_found_beside_the_library(tmp_path):
+    """With no setting but the device, and no Python."""
+    subprocess.run(["cp", "-r", zdnn.library_dir(), tmp_path / "lib"], check=True)
+    rig = rigs.Rig({"ZDNN_DEVICE": "SYCL-CPU", "ZDNN_GPU_DIR": ""})
+    rigs.rig_b()
+    (tmp_path / "lib/gpu").symlink_to(rigs.ENGINE)
+    assert "destroyed with status 0" in run(rig, late_destroy(tmp_path, tmp_path / "lib"))
+
+
+def test_rig_a_handle_destroyed_at_exit(tmp_path):
+    assert "destroyed with status 0" in run(rig_a(), late_destroy(tmp_path, zdnn.library_dir()))
+
+
+def late_destroy(folder, libraries):
+    source, program = Path(__file__).with_name("late_destroy.c"), folder / "late_destroy"
+    flags = ["-Wall", "-Wextra", "-Werror", f"-I{zdnn.include_dir()}", f"-Wl,-rpath,{libraries}"]
+    subprocess.run(["cc", *flags, source, libraries / "libcudnn.so.9", "-o", program], check=True)
+    return str(program)
