@@ -70,6 +70,14 @@ def test_stream_of_a_null_handle(cudnn):
         cudnn.cudnnSetStream(None, None)
 
 
+@pytest.mark.unrecorded
+@pytest.mark.parametrize("mode", ["RAWCODE", "NONBLOCKING", "BLOCKING"])
+def test_a_handle_has_no_runtime_error(cudnn, mode):
+    status = cudnn.ffi.new("cudnnStatus_t*", -1)
+    cudnn.cudnnQueryRuntimeError(cudnn.handle, status, f"CUDNN_ERRQUERY_{mode}", None)
+    assert status[0] == cudnn.CUDNN_STATUS_SUCCESS
+
+
 def test_last_error_is_cleared_by_reading(cudnn, cudnn9):
     make_bad_call(cudnn)
     cudnn.check_value([bool(cudnn.library.last_error()) for _ in range(2)], [True, False])

@@ -13,6 +13,11 @@ const char* GetErrorString(int status) {
 
 void GetLastErrorString(char* message, size_t max_size) { abi::take_last_error(message, max_size); }
 
+// Only NVIDIA's persistent batch-norm kernels report an error this late. zdnn's calls return theirs.
+void QueryRuntimeError(Handle&, cudnnStatus_t& rstatus, cudnnErrQueryMode_t, cudnnRuntimeTag_t*) {
+  rstatus = CUDNN_STATUS_SUCCESS;
+}
+
 void SetCallback(unsigned mask, void* udata, cudnnCallback_t fptr) {
   mask &= CUDNN_SEV_ERROR_EN | CUDNN_SEV_WARNING_EN | CUDNN_SEV_INFO_EN;
   // In cuDNN 9 a severity brings the graver ones with it, and errors cannot be turned off.
