@@ -75,7 +75,7 @@ class Sweep:
             return np.full(BUFFER_BYTES, 0xA5, np.uint8)
         if c_type == "const void*":
             return np.zeros(BUFFER_BYTES, np.uint8)
-        if c_type.endswith("*"):
+        if c_type.endswith("*") and pointee != "cudnnRuntimeTag_t":  # Which has no definition.
             return self.ffi.new(f"{pointee}[64]", [1] * 64 if pointee in ("int", "int32_t") else None)
         others = {"size_t": BUFFER_BYTES, "cudnnAlgorithm_t": [0]}
         return None if self.ffi.typeof(c_type).kind in ("pointer", "function") else others.get(c_type, 1)
