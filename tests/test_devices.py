@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -66,3 +67,11 @@ def test_bad_bindings_are_refused(monkeypatch, major):
     ]:
         with pytest.raises(zdnn.CudnnError, match=f"{function}: CUDNN_STATUS_{status}"):
             _binding.bind(cudnn, function, target, queue_type, queue)
+
+
+def test_the_rigs_cases_exist():
+    """Rig C's include rig A's."""
+    sample = ["-p", "conformance.gpu.plugin", "--rig=c", "--sample", "--collect-only", "-q"]
+    command = [sys.executable, "-m", "pytest", "conformance", *sample]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr

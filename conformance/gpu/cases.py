@@ -23,7 +23,7 @@ ON_DRIVER = (
 # Rig C.
 ON_GPU_KERNELS = (
     *ON_DRIVER,
-    "backend.convolution:nan_through_a_fused_relu[*-nhwc]",
+    "backend.convolution:fused_relu_keeps_nan_when_asked[*-nhwc]",
     "backend.matmul:batches[crossed]",
     "backend.pointwise:mode[*]",
     "backend.pointwise:broadcasting[*]",

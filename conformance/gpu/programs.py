@@ -11,7 +11,7 @@ from zdnn import Library, level_zero
 
 from ..harness import Array
 
-DIMS = (2, 16, 8, 8)
+DIMS = (2, 8, 4, 4)
 BYTES = 4 * int(np.prod(DIMS))
 
 
@@ -41,12 +41,12 @@ def contexts_come_and_go() -> None:
     for _ in range(int(sys.argv[2])):
         with level_zero.Context(level_zero.devices()[0]) as context:
             lists = [context.command_list() for _ in range(2)]
-            x, y = (context.allocate(BYTES * 512) for _ in range(2))
+            x, y = (context.allocate(BYTES * 4096) for _ in range(2))
             level_zero.bind_stream(cudnn, None, lists[0])
             handle = cudnn.create()
             tanh(cudnn, handle, x, y)
             tanh(cudnn, handle, x + 4, y + 4)
-            tanh(cudnn, handle, x, y, batch=1024)  # Outgrows the scratch memory.
+            tanh(cudnn, handle, x, y, batch=8192)  # Outgrows the scratch memory.
             tanh(cudnn, handle, np.zeros(DIMS, np.float32), y)
             level_zero.bind_handle(cudnn, handle, lists[1])
             doubles = cudnn.tensor(np.zeros(DIMS))

@@ -77,13 +77,9 @@ def test_rig_a_every_family(target):
 
 
 def test_rig_a_command_lists():
-    run_tests(
-        rig_a("acm-g10"),
-        "conformance/gpu/on_driver/test_lists.py",
-        CreateMultipleRootDevices="2",
-        ExperimentalD2HCpuCopyThreshold="65536",
-        **VALIDATED,
-    )
+    # The driver then makes copies with the CPU, so they do run.
+    settings = {"CreateMultipleRootDevices": "2", "ExperimentalForceCopyThroughLock": "1", **VALIDATED}
+    run_tests(rig_a("acm-g10"), "conformance/gpu/on_driver/test_lists.py", **settings)
 
 
 def test_rig_b_asynchrony():

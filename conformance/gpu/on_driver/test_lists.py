@@ -1,4 +1,4 @@
-"""Which command list the work lands on. The rig must be acm-g10 with two devices: there, small copies run."""
+"""Which command list the work lands on. test_rigs.py gives the rig two devices, and copies that run."""
 
 import numpy as np
 import pytest
@@ -166,7 +166,10 @@ def test_python_copies_and_refuses(context):
     first, second = context.allocate(values.nbytes), context.allocate(values.nbytes, "shared")
     commands.write(first, values)
     commands.copy(second, first, values.nbytes)
-    assert np.array_equal(commands.read(second, values.shape, np.int16), values)
+    fetched = np.zeros(values.shape, np.int16)
+    commands.copy(fetched.ctypes.data, second, values.nbytes)
+    assert np.array_equal(commands.read(first, values.shape, np.int16), values)
+    assert np.array_equal(fetched, values)
     context.free(first)
     commands.close()
     with pytest.raises(ValueError, match="not an allocation"):

@@ -84,7 +84,7 @@ def test_host_kernel_waits_for_the_earlier_write_and_shows_in_the_trace(cudnn):
 
 
 def test_scratch_outlives_its_growth_and_the_handle(cudnn, side_queue):
-    pairs = [operands(cudnn, batch, offset=1) for batch in (2, 512, 2048)]
+    pairs = [operands(cudnn, batch, offset=1) for batch in (2, 4096, 16384)]
     handle = cudnn.query("cudnnCreate")
     cudnn.cudnnSetStream(handle, STREAM)
     with side_queue.stalled() as expired, cudnn.trace() as lines:
@@ -148,7 +148,7 @@ def test_threads_share_a_queue(cudnn):
 @pytest.mark.parametrize("is_synchronous", [True, False], ids=["zluda-2", "asynchronous-streams"])
 def test_unbound_stream_is_fenced_on_both_sides(cudnn, is_synchronous):
     """The result is read on another queue than zdnn's own, so only its wait makes it right."""
-    x, y = operands(cudnn, batch=512)
+    x, y = operands(cudnn, batch=4096)
     write, waited_for = written_late(cudnn, x), []
 
     def finish(stream):
