@@ -1,0 +1,25 @@
+// The values of a random tensor. Each depends on the seed, the offset and its row-major index alone, so
+// attention can draw its dropout mask block by block, and again in the backward pass.
+#pragma once
+
+#include "kernels/kernel_tensor.hpp"
+
+namespace zdnn {
+
+struct Distribution {
+  enum Kind { bernoulli, uniform, normal };
+
+  Kind kind = bernoulli;
+  double first = 0;   // The probability of a 1, the minimum or the mean.
+  double second = 0;  // Nothing, the maximum or the standard deviation.
+};
+
+struct RandomValues {
+  Distribution distribution;
+  int64_t fixed_seed = 0;  // Used when there is no `seed`.
+  KernelTensor seed, offset;
+
+  void draw(KernelArgs args, int64_t first, int64_t count, float* values) const;
+};
+
+}  // namespace zdnn
