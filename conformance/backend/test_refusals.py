@@ -148,9 +148,8 @@ def test_output_that_cannot_be_written_gets_no_plan(cudnn, kind):
     graph = Graph(cudnn)
     offsets = tensor(graph, (3, 1, 1, 1), dtype=INT32) if kind == "ragged" else None
     strides = nchw(DIMS) if offsets else (0, 16, 4, 1)
-    graph.pointwise(
-        "EXP", tensor(graph), out=graph.declare(DIMS, FLOAT, strides, CULPRIT, ragged_offset_desc=offsets)
-    )
+    out = graph.declare(DIMS, FLOAT, strides, CULPRIT, ragged_offset_desc=offsets)
+    graph.add("SOFTMAX", xdesc=tensor(graph), ydesc=out)
     with cudnn.refused("NOT_SUPPORTED", NAMED):
         graph.plan()
 

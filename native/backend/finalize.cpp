@@ -21,6 +21,12 @@ graph::NodeRef make_node(const Descriptor& operation) {
     case CUDNN_BACKEND_OPERATION_BN_BWD_WEIGHTS_DESCRIPTOR: return make_bn_backward_weights_node(operation);
     case CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR: return make_resample_forward_node(operation);
     case CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR: return make_resample_backward_node(operation);
+    case CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR: return make_sdpa_forward_node(operation);
+    case CUDNN_BACKEND_OPERATION_SDPA_BWD_DESCRIPTOR: return make_sdpa_backward_node(operation);
+    case CUDNN_BACKEND_OPERATION_SOFTMAX_DESCRIPTOR: return make_softmax_node(operation);
+    case CUDNN_BACKEND_OPERATION_DIAGONAL_BAND_MASK_DESCRIPTOR: return make_band_mask_node(operation);
+    case CUDNN_BACKEND_OPERATION_PAGED_CACHE_LOAD_DESCRIPTOR: return make_paged_cache_node(operation);
+    case CUDNN_BACKEND_OPERATION_RNG_DESCRIPTOR: return make_random_node(operation);
     case CUDNN_BACKEND_OPERATION_RESHAPE_DESCRIPTOR: return make_reshape_node(operation);
     case CUDNN_BACKEND_OPERATION_TRANSPOSE_DESCRIPTOR: return make_transpose_node(operation);
     case CUDNN_BACKEND_OPERATION_SLICE_DESCRIPTOR: return make_slice_node(operation);
@@ -38,6 +44,7 @@ std::any make_product(const Descriptor& descriptor) {
     case CUDNN_BACKEND_KERNEL_CACHE_DESCRIPTOR: return std::make_shared<KernelCache>(descriptor);
     case CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR: check_convolution(descriptor); break;
     case CUDNN_BACKEND_RESAMPLE_DESCRIPTOR: check_resample(descriptor); break;
+    case CUDNN_BACKEND_RNG_DESCRIPTOR: check_rng(descriptor); break;
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: check_heuristics(descriptor); break;
     case CUDNN_BACKEND_ENGINE_DESCRIPTOR: check_engine(descriptor); break;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: check_config(descriptor); break;

@@ -38,6 +38,14 @@ void check_resample(const Descriptor& resample);
 graph::NodeRef make_resample_forward_node(const Descriptor& operation);
 graph::NodeRef make_resample_backward_node(const Descriptor& operation);
 
+graph::NodeRef make_sdpa_forward_node(const Descriptor& operation);
+graph::NodeRef make_sdpa_backward_node(const Descriptor& operation);
+graph::NodeRef make_softmax_node(const Descriptor& operation);
+graph::NodeRef make_band_mask_node(const Descriptor& operation);
+graph::NodeRef make_paged_cache_node(const Descriptor& operation);
+void check_rng(const Descriptor& rng);
+graph::NodeRef make_random_node(const Descriptor& operation);
+
 graph::NodeRef make_reshape_node(const Descriptor& operation);
 graph::NodeRef make_transpose_node(const Descriptor& operation);
 graph::NodeRef make_slice_node(const Descriptor& operation);

@@ -85,6 +85,12 @@ graph::TensorRef make_tensor(const Descriptor& descriptor) {
   tensor.ragged_multiplier = descriptor.integer(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_MULTIPLIER);
   ZDNN_REQUIRE(tensor.ragged_multiplier == 1 || (tensor.ragged_offsets && tensor.ragged_multiplier > 0),
                "the ragged offset multiplier of ", tensor, " must be positive, and needs ragged offsets");
+  if (tensor.ragged_offsets) {
+    // Clients give a ragged tensor any first stride, even INT_MAX. This one would suit it padded.
+    Layout& layout = tensor.layout;
+    layout.strides[0] = Layout{DataType::u8, layout.dims.with(0, 1), layout.strides}.end_byte();
+    require_addressable(layout, to_text(tensor).c_str());
+  }
   return std::make_shared<const graph::TensorSpec>(std::move(tensor));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/pointwise.hpp"
+#include "graph/ragged.hpp"
 #include "ops/bit_packing.hpp"
 
 namespace zdnn::graph {
@@ -87,8 +88,9 @@ Tensor Lowerer::write(const TensorRef& tensor) {
   if (!tensor) return {};
   Tensor& stored = states_[tensor->uid].stored;
   if (tensor->is_virtual) return stored = builder_.temporary(tensor->layout.compact(tensor->type()));
-  if (!tensor->packs_bits && !tensor->vectorized) return stored = callers_memory(tensor, tensor->layout);
+  if (tensor->is_plain()) return stored = callers_memory(tensor, tensor->layout);
   to_convert_.push_back(tensor);
+  if (tensor->ragged_offsets) return stored = builder_.temporary(Ragged(graph_, tensor).padded_layout());
   // Bits that share a byte with the tensor's must survive, so they are unpacked too.
   if (tensor->packs_bits && !fills_its_bytes(tensor->layout)) return read(tensor);
   return stored ? stored : stored = builder_.temporary(tensor->layout);
@@ -120,6 +122,9 @@ Tensor Lowerer::callers_memory(const TensorRef& tensor, const Layout& layout) {
 Tensor Lowerer::load(const TensorRef& tensor) {
   ZDNN_ASSERT(!tensor->is_virtual);
   if (tensor->constant) return builder_.computed(tensor->layout, *tensor->constant);
+  if (tensor->ragged_offsets) {
+    return Ragged(graph_, tensor).load(builder_, [this](auto&... what) { return callers_memory(what...); });
+  }
   if (tensor->packs_bits) {
     return unpack_bits(builder_, callers_memory(tensor, bytes_of_bits(tensor->layout)), tensor->layout);
   }
@@ -132,7 +137,10 @@ Tensor Lowerer::load(const TensorRef& tensor) {
 void Lowerer::store_converted() {
   for (const TensorRef& tensor : to_convert_) {
     const Tensor& plain = states_[tensor->uid].stored;
-    if (tensor->packs_bits) {
+    if (tensor->ragged_offsets) {
+      Ragged(graph_, tensor)
+          .store(builder_, [this](auto&... what) { return callers_memory(what...); }, plain);
+    } else if (tensor->packs_bits) {
       pack_bits(builder_, plain, callers_memory(tensor, bytes_of_bits(tensor->layout)));
     } else {
       builder_.map(callers_memory(tensor, *tensor->vectorized), split_vectors(*tensor, plain));

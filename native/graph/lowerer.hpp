@@ -21,6 +21,7 @@ class Lowerer {
   std::vector<TensorRef> run();
 
   PlanBuilder& builder() { return builder_; }
+  bool fuses() const { return fuse_; }
 
   // An input in memory, with its own type and dimensions but any strides.
   Tensor read(const TensorRef& tensor);

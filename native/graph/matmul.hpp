@@ -17,6 +17,7 @@ class MatmulNode : public Node {
   explicit MatmulNode(const Matmul& matmul);
 
   void lower(Lowerer& lowerer) const override;
+  bool takes_ragged_tensors() const override { return true; }
 
   const Matmul& matmul() const { return matmul_; }
 

@@ -23,6 +23,8 @@ class Node {
 
   // Lowering refuses a ragged tensor on behalf of every other node.
   virtual bool takes_ragged_tensors() const { return false; }
+  // The sequence lengths that say how many tokens a ragged tensor has in each batch, if this node knows.
+  virtual TensorRef token_counts(const TensorSpec&) const { return nullptr; }
 
   const char* name() const { return name_; }
   const std::vector<TensorRef>& inputs() const { return inputs_; }

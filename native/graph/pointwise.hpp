@@ -27,6 +27,7 @@ class PointwiseNode : public Node {
   PointwiseNode(const PointwiseSettings& settings, const std::vector<TensorRef>& inputs, const TensorRef& y);
 
   void lower(Lowerer& lowerer) const override;
+  bool takes_ragged_tensors() const override { return true; }
 
   const PointwiseSettings& settings() const { return settings_; }
   const TensorRef& y() const { return outputs()[0]; }

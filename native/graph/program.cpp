@@ -4,7 +4,9 @@
 
 #include "base/log.hpp"
 #include "base/settings.hpp"
+#include "graph/attention_patterns.hpp"
 #include "graph/lowerer.hpp"
+#include "graph/ragged.hpp"
 #include "runtime/handle.hpp"
 
 namespace zdnn::graph {
@@ -26,10 +28,14 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
   }
   PlanBuilder builder(engine);
   Compiled compiled;
-  for (const TensorRef& tensor : Lowerer(graph_, builder, fuse_).run()) {
+  Graph graph = with_signed_sink_gradient(graph_);
+  if (fuse_) graph = with_fused_attention(graph);
+  const std::vector<TensorRef> tensors = Lowerer(graph, builder, fuse_).run();
+  for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
   }
   compiled.plan = builder.finish();
+  compiled.extents = std::make_shared<RaggedExtents>(engine, graph, tensors);
   ZDNN_TRACE("compiled a graph of ", graph_.nodes().size(), " operations into ",
              compiled.plan->steps().size(), " steps, with ", compiled.plan->scratch_bytes(),
              " bytes of temporaries");
@@ -38,7 +44,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
 
 void Program::run(Handle& handle, const std::vector<int64_t>& uids,
                   const std::vector<int64_t>& addresses) const {
-  const auto& [plan, slots] = compiled_for(handle.engine());
+  const auto& [plan, slots, extents] = compiled_for(handle.engine());
   Pointer usual[kUsualSlots];
   std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
   Pointer* const pointers = many.empty() ? usual : many.data();
@@ -48,7 +54,7 @@ void Program::run(Handle& handle, const std::vector<int64_t>& uids,
     pointers[i].address = reinterpret_cast<void*>(addresses[found - uids.begin()]);
     pointers[i].name = slots[i].name.c_str();
   }
-  plan->run(handle, pointers, slots.size());
+  extents->run(*plan, handle, pointers, slots.size());
 }
 
 }  // namespace zdnn::graph

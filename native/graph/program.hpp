@@ -14,6 +14,8 @@ struct Engine;
 
 namespace zdnn::graph {
 
+class RaggedExtents;
+
 // A graph, and its plan for each engine that has run it. It holds nothing of a handle's, and threads may
 // share it.
 class Program {
@@ -36,6 +38,7 @@ class Program {
   struct Compiled {
     std::shared_ptr<const Plan> plan;
     std::vector<Slot> slots;
+    std::shared_ptr<const RaggedExtents> extents;
   };
 
   const Compiled& compiled_for(const Engine& engine) const;

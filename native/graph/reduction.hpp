@@ -11,6 +11,7 @@ class ReductionNode : public Node {
   ReductionNode(cudnnReduceTensorOp_t kind, const TensorRef& x, const TensorRef& y);
 
   void lower(Lowerer& lowerer) const override;
+  bool takes_ragged_tensors() const override { return true; }
 
   cudnnReduceTensorOp_t kind() const { return kind_; }
 

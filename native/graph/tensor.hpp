@@ -25,10 +25,11 @@ struct TensorSpec {
   int vector_axis = 0;
   std::string lacking;  // What zdnn cannot do with it, if anything. The graph that holds it is refused.
 
-  // Where each batch begins, in units of `ragged_multiplier` elements.
+  // Where each batch begins, in units of `ragged_multiplier` elements. The Lowerer pads the batches.
   TensorRef ragged_offsets;
   int64_t ragged_multiplier = 1;
 
+  bool is_plain() const { return !packs_bits && !vectorized && !ragged_offsets; }
   DataType type() const { return layout.type; }
   const Dims& dims() const { return layout.dims; }
   int rank() const { return layout.rank(); }

@@ -12,6 +12,7 @@ class ReshapeNode : public Node {
   ReshapeNode(const TensorRef& x, const TensorRef& y, bool is_logical);
 
   void lower(Lowerer& lowerer) const override;
+  bool takes_ragged_tensors() const override { return true; }
 
   bool is_logical() const { return is_logical_; }
 

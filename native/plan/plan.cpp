@@ -24,6 +24,19 @@ Plan::Plan(const Engine& engine, std::vector<Buffer> buffers, std::vector<Step> 
 
 Plan::~Plan() { delete idle_bindings_.load(); }
 
+std::unique_ptr<Plan> Plan::cut_to(const std::vector<int>& slots, const std::vector<int64_t>& bytes) const {
+  std::vector<Buffer> buffers = buffers_;
+  for (Buffer& buffer : buffers) {
+    const auto found = std::find(slots.begin(), slots.end(), buffer.slot);
+    if (found != slots.end()) buffer.bytes = bytes[found - slots.begin()];
+  }
+  std::vector<Step> steps = steps_;
+  for (Step& step : steps) {
+    for (Operand& operand : step.operands) operand.end = std::min(operand.end, buffers[operand.buffer].bytes);
+  }
+  return std::make_unique<Plan>(engine_, std::move(buffers), std::move(steps), hazards_, scratch_bytes_);
+}
+
 std::unique_ptr<Plan::Bindings> Plan::make_bindings() const {
   auto bindings = std::make_unique<Bindings>();
   bindings->addresses.resize(buffers_.size());

@@ -94,6 +94,9 @@ class Plan {
   // Stages what the engine cannot reach, then runs the steps.
   void run(Handle& handle, const Pointer* pointers, int count) const;
 
+  // This plan for a run in which the caller's buffer in slots[i] has only bytes[i].
+  std::unique_ptr<Plan> cut_to(const std::vector<int>& slots, const std::vector<int64_t>& bytes) const;
+
   const Engine& engine() const { return engine_; }
   const std::vector<Step>& steps() const { return steps_; }
   int64_t scratch_bytes() const { return scratch_bytes_; }

@@ -1,0 +1,190 @@
+#include "graph/attention_patterns.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/fused_attention.hpp"
+#include "graph/pointwise.hpp"
+#include "graph/score_chain.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+template <class Range, class Test>
+bool all(const Range& range, Test test) {
+  return std::all_of(range.begin(), range.end(), test);
+}
+
+template <class Range, class Test>
+bool any(const Range& range, Test test) {
+  return std::any_of(range.begin(), range.end(), test);
+}
+
+// The node, if it is this pointwise operation on unscaled operands.
+const PointwiseNode* as_plain(const Node* node, cudnnPointwiseMode_t mode) {
+  const auto* pointwise = dynamic_cast<const PointwiseNode*>(node);
+  if (!pointwise || pointwise->settings().mode != mode || !is_floating(pointwise->y()->type()))
+    return nullptr;
+  return pointwise->settings().alphas[0] == 1 && pointwise->settings().alphas[1] == 1 ? pointwise : nullptr;
+}
+
+// The node that makes input `number` of `node`, which may be null, by this operation.
+const PointwiseNode* source(const Graph& graph, const Node* node, int number, cudnnPointwiseMode_t mode) {
+  return node ? as_plain(graph.producer(*node->inputs()[number]), mode) : nullptr;
+}
+
+// Whether the node's result matters to no one but so many consumers.
+bool is_private(const Graph& graph, const Node* node, size_t consumers = 1) {
+  return node && node->outputs()[0]->is_virtual && graph.consumers(*node->outputs()[0]).size() == consumers;
+}
+
+// The nodes that bring a sink into a softmax: max(largest, sink), and sum + exp(sink - that maximum).
+bool match_sink(const Graph& graph, const Node& largest, const Node& sum, Softmax& softmax,
+                ScoreRegion& region) {
+  const Node* maximum = as_plain(graph.producer(*softmax.maximum), CUDNN_POINTWISE_MAX);
+  const Node* total = as_plain(graph.producer(*softmax.sum), CUDNN_POINTWISE_ADD);
+  const Node* power = source(graph, total, 1, CUDNN_POINTWISE_EXP);
+  const Node* shifted = source(graph, power, 0, CUDNN_POINTWISE_SUB);
+  if (!maximum || !all(std::vector{&largest, &sum, power, shifted},
+                       [&](const Node* node) { return is_private(graph, node); })) {
+    return false;
+  }
+  softmax.sink = shifted->inputs()[0];
+  region.add(graph, {maximum, total, power, shifted});
+  return is_same(maximum->inputs()[0], largest.outputs()[0]) && is_same(maximum->inputs()[1], softmax.sink) &&
+         is_same(total->inputs()[0], sum.outputs()[0]) && is_same(shifted->inputs()[1], softmax.maximum) &&
+         softmax.sink->rank() == 4;
+}
+
+// exp(x - max(x)) / sum(exp(x - max(x))). The maximum and the sum stay available to other nodes.
+std::optional<Softmax> match_spelt_softmax(const Graph& graph, ScoreRegion& region) {
+  if (region.reductions.size() != 2) return std::nullopt;
+  const bool max_is_first = region.reductions[0]->kind() == CUDNN_REDUCE_TENSOR_MAX;
+  const ReductionNode &largest = *region.reductions[!max_is_first], &sum = *region.reductions[max_is_first];
+  if (largest.kind() != CUDNN_REDUCE_TENSOR_MAX || sum.kind() != CUDNN_REDUCE_TENSOR_ADD) return std::nullopt;
+  const Node* power = source(graph, &sum, 0, CUDNN_POINTWISE_EXP);
+  const Node* shifted = source(graph, power, 0, CUDNN_POINTWISE_SUB);
+  if (!is_private(graph, power, 2) || !is_private(graph, shifted)) return std::nullopt;
+  const std::vector<const Node*>& users = graph.consumers(*power->outputs()[0]);
+  const PointwiseNode* quotient = as_plain(users[users[0] == &sum], CUDNN_POINTWISE_DIV);
+  if (!quotient || !is_same(shifted->inputs()[0], largest.inputs()[0])) return std::nullopt;
+
+  Softmax softmax{largest.inputs()[0], quotient->y(), {}, {}, shifted->inputs()[1], quotient->inputs()[1]};
+  const auto is_by_row = [&](const TensorRef& tensor) { return tensor->dims() == region.dims.with(3, 1); };
+  if (!all(std::vector{largest.outputs()[0], sum.outputs()[0], softmax.maximum, softmax.sum}, is_by_row)) {
+    return std::nullopt;
+  }
+  const bool is_plain =
+      is_same(softmax.maximum, largest.outputs()[0]) && is_same(softmax.sum, sum.outputs()[0]);
+  if (!is_plain && !match_sink(graph, largest, sum, softmax, region)) return std::nullopt;
+  return softmax;
+}
+
+// Whether `weights` are the softmax's result times factors that do not depend on the product.
+bool is_linear(const Graph& graph, const ScoreRegion& region, const Softmax& softmax, TensorRef weights) {
+  std::set<int64_t> varying{region.products[0]->matmul().c->uid};
+  const auto varies = [&](const TensorRef& tensor) { return varying.count(tensor->uid) > 0; };
+  for (const NodeRef& node : region.nodes) {
+    if (!any(node->inputs(), varies)) continue;
+    for (const TensorRef& output : node->outputs()) varying.insert(output->uid);
+  }
+  while (!is_same(weights, softmax.y)) {
+    const Node* node = graph.producer(*weights);
+    const bool is_product = as_plain(node, CUDNN_POINTWISE_MUL);
+    if (!is_product && !as_plain(node, CUDNN_POINTWISE_DIV) && !as_plain(node, CUDNN_POINTWISE_IDENTITY))
+      return false;
+    const std::vector<TensorRef>& inputs = node->inputs();
+    weights = inputs[is_product && !varies(inputs[0])];
+    if (!varies(weights) || std::count_if(inputs.begin(), inputs.end(), varies) != 1) return false;
+  }
+  return varies(softmax.x);
+}
+
+NodeRef match_forward(const Graph& graph, ScoreRegion& region) {
+  if (region.products.size() != 1 || region.contractions.size() != 1 ||
+      region.contractions[0].is_transposed) {
+    return nullptr;
+  }
+  std::optional<Softmax> softmax;
+  if (region.softmaxes.empty()) softmax = match_spelt_softmax(graph, region);
+  if (region.softmaxes.size() == 1 && region.reductions.empty()) softmax = region.softmaxes[0]->softmax();
+  if (!softmax || !is_linear(graph, region, *softmax, region.contractions[0].scores)) return nullptr;
+  return fused_forward_node(region, *softmax);
+}
+
+NodeRef match_backward(const Graph& graph, const ScoreRegion& region) {
+  const auto is_plain_sum = [&](const ReductionNode* node) {
+    return node->kind() == CUDNN_REDUCE_TENSOR_ADD && broadcasts_to(node->outputs()[0]->dims(), region.dims);
+  };
+  const auto is_exponential = [](const NodeRef& node) { return as_plain(node.get(), CUDNN_POINTWISE_EXP); };
+  if (region.products.size() < 2 || !region.softmaxes.empty() || !all(region.reductions, is_plain_sum) ||
+      !any(region.nodes, is_exponential)) {
+    return nullptr;
+  }
+  // The totals are complete only at the end, so the region cannot use them.
+  const NodeRef fused = fused_backward_node(region);
+  const auto is_member = [&](const Node* user) {
+    return any(region.nodes, [user](const NodeRef& node) { return node.get() == user; });
+  };
+  const auto is_reused = [&](const TensorRef& total) { return any(graph.consumers(*total), is_member); };
+  return any(fused->outputs(), is_reused) ? nullptr : fused;
+}
+
+std::optional<Graph> fuse_around(const Graph& graph, const MatmulNode& product) {
+  std::optional<ScoreRegion> region = find_score_region(graph, product);
+  if (!region || any(region->products, [](const MatmulNode* node) { return node->matmul().k != nullptr; })) {
+    return std::nullopt;
+  }
+  const NodeRef fused =
+      region->products.size() == 1 ? match_forward(graph, *region) : match_backward(graph, *region);
+  if (!fused || !region->is_convex(graph)) return std::nullopt;
+  std::vector<NodeRef> nodes;
+  for (const NodeRef& node : graph.nodes()) {
+    if (node == region->nodes.back()) nodes.push_back(fused);
+    if (std::find(region->nodes.begin(), region->nodes.end(), node) == region->nodes.end())
+      nodes.push_back(node);
+  }
+  return Graph(nodes);
+}
+
+// sum(exp(sink - stats) * sum(dO * O)), where the stats are also subtracted from scores.
+bool is_sink_gradient_term(const Graph& graph, const Node* node) {
+  if (!as_plain(node, CUDNN_POINTWISE_MUL) || !is_private(graph, node)) return false;
+  const Node* shifted = source(graph, source(graph, node, 0, CUDNN_POINTWISE_EXP), 0, CUDNN_POINTWISE_SUB);
+  const auto* slope = dynamic_cast<const ReductionNode*>(graph.producer(*node->inputs()[1]));
+  if (!shifted || !source(graph, slope, 0, CUDNN_POINTWISE_MUL)) return false;
+  const auto is_matmul = [](const NodeRef& other) { return dynamic_cast<const MatmulNode*>(other.get()); };
+  const auto shifts_scores = [&](const Node* user) {
+    return user != shifted && as_plain(user, CUDNN_POINTWISE_SUB);
+  };
+  return dynamic_cast<const ReductionNode*>(graph.consumers(*node->outputs()[0])[0]) &&
+         any(graph.consumers(*shifted->inputs()[1]), shifts_scores) &&
+         std::count_if(graph.nodes().begin(), graph.nodes().end(), is_matmul) == 5;
+}
+
+}  // namespace
+
+Graph with_fused_attention(const Graph& graph) {
+  Graph result = graph;
+  for (const NodeRef& node : graph.nodes()) {
+    const auto* product = dynamic_cast<const MatmulNode*>(node.get());
+    if (!product || std::find(result.nodes().begin(), result.nodes().end(), node) == result.nodes().end())
+      continue;
+    if (std::optional<Graph> fused = fuse_around(result, *product)) result = std::move(*fused);
+  }
+  return result;
+}
+
+Graph with_signed_sink_gradient(const Graph& graph) {
+  std::vector<NodeRef> nodes = graph.nodes();
+  for (NodeRef& node : nodes) {
+    if (!is_sink_gradient_term(graph, node.get())) continue;
+    PointwiseSettings negated = static_cast<const PointwiseNode&>(*node).settings();
+    negated.alphas[0] = -1;
+    node = std::make_shared<PointwiseNode>(negated, std::vector{node->inputs()[0], node->inputs()[1]},
+                                           node->outputs()[0]);
+  }
+  return Graph(nodes);
+}
+
+}  // namespace zdnn::graph

@@ -1,0 +1,151 @@
+#include "graph/fused_attention.hpp"
+
+#include "graph/lowerer.hpp"
+#include "graph/pointwise.hpp"
+#include "graph/score_chain.hpp"
+#include "ops/attention.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+Expr rounded(const Expr& value, DataType type) {
+  return type == scalar_type(type) ? value : value.cast(type);
+}
+
+// A graph narrows a matmul's factor to 16 bits for the sake of tensor cores. Here it would only lose digits.
+Expr as_factor(const Expr& value, DataType type) {
+  const Expr exact = before_storing(value, type);
+  return size_of(type) == 1 ? exact.cast(type) : exact;
+}
+
+class FusedNode : public Node {
+ public:
+  FusedNode(const ScoreRegion& region, const std::vector<TensorRef>& outputs)
+      : Node("attention", outer_inputs(region.nodes), outputs), region_(region) {}
+
+  bool takes_ragged_tensors() const override { return true; }
+
+  TensorRef token_counts(const TensorSpec& tensor) const override {
+    for (const MatmulNode* product : region_.products) {
+      if (product->matmul().a->uid == tensor.uid) return product->matmul().m;
+      if (product->matmul().b->uid == tensor.uid) return product->matmul().n;
+    }
+    for (const ScoreRegion::Contraction& contraction : region_.contractions) {
+      if (contraction.node->matmul().b->uid == tensor.uid) return contraction.node->matmul().k;
+      if (contraction.node->matmul().c->uid == tensor.uid) return contraction.node->matmul().m;
+    }
+    return nullptr;
+  }
+
+ protected:
+  Rows rows(Lowerer& lowerer, const TensorRef& factor, const TensorRef& lengths, bool is_transposed) const {
+    for (const PagedCacheNode* cache : region_.caches) {
+      if (is_same(cache->outputs()[0], factor)) return cache->read(lowerer);
+    }
+    const Tensor data = lowerer.read(factor);
+    return {is_transposed ? data.transposed(2, 3) : data, lowerer.read(lengths)};
+  }
+
+  ScoreChain chain_of(Lowerer& lowerer, Scores& scores) const {
+    ScoreChain chain(lowerer, region_.dims, region_.nodes);
+    for (const MatmulNode* product : region_.products) {
+      const Matmul& matmul = product->matmul();
+      const Rows queries = rows(lowerer, matmul.a, matmul.m, false),
+                 keys = rows(lowerer, matmul.b, matmul.n, true);
+      chain.bind(matmul.c, rounded(scores.product(queries, keys, matmul.padding), matmul.c->type()));
+    }
+    for (const RandomNode* generator : region_.generators) {
+      const TensorRef& y = generator->outputs()[0];
+      chain.bind(y, rounded(scores.random(generator->random().read(lowerer)), y->type()));
+    }
+    return chain;
+  }
+
+  // The tail that pads a contraction's result.
+  static Expr padded(Lowerer& lowerer, const Matmul& matmul) {
+    const Expr columns = within(lowerer.read(matmul.n), 3, Expr::result(), matmul.padding);
+    return within(lowerer.read(matmul.m), 2, columns, matmul.padding);
+  }
+
+  ScoreRegion region_;
+};
+
+class FusedForwardNode : public FusedNode {
+ public:
+  FusedForwardNode(const ScoreRegion& region, const Softmax& softmax)
+      : FusedNode(region,
+                  {region.contractions[0].node->matmul().c, softmax.stats, softmax.maximum, softmax.sum}),
+        softmax_(softmax) {}
+
+  void lower(Lowerer& lowerer) const override {
+    const Matmul& matmul = region_.contractions[0].node->matmul();
+    Scores scores(lowerer.builder(), region_.dims, true);
+    ScoreChain chain = chain_of(lowerer, scores);
+    chain.bind(softmax_.y, Expr::result());
+    // The weights are not yet normalised, so they cannot be rounded as the graph would round them.
+    const Attention attention{chain.value(softmax_.x),
+                              before_storing(chain.value(matmul.a), matmul.a->type()),
+                              lowerer.read(softmax_.sink), rows(lowerer, matmul.b, matmul.k, false)};
+    const Expr tail = padded(lowerer, matmul);
+    softmax_.write_statistics(lowerer, attend(scores, attention, lowerer.output(matmul.c).after(tail)));
+  }
+
+ private:
+  Softmax softmax_;
+};
+
+class FusedBackwardNode : public FusedNode {
+ public:
+  explicit FusedBackwardNode(const ScoreRegion& region) : FusedNode(region, results(region)) {}
+
+  void lower(Lowerer& lowerer) const override {
+    using Kind = ScoreTotal::Reduction;
+    Scores scores(lowerer.builder(), region_.dims, true);
+    ScoreChain chain = chain_of(lowerer, scores);
+    guard_statistics(chain);
+    std::vector<ScoreTotal> totals;
+    for (const auto& [node, factor, is_transposed] : region_.contractions) {
+      const Matmul& matmul = node->matmul();
+      totals.push_back({is_transposed ? Kind::over_queries : Kind::over_keys,
+                        as_factor(chain.value(factor), matmul.a->type()),
+                        rows(lowerer, matmul.b, matmul.k, false),
+                        {lowerer.write(matmul.c), padded(lowerer, matmul)}});
+    }
+    for (const ReductionNode* sum : region_.reductions) {
+      totals.push_back(
+          {Kind::broadcast, chain.value(sum->inputs()[0]), {}, lowerer.write(sum->outputs()[0])});
+    }
+    add_up(scores, totals);
+  }
+
+ private:
+  static std::vector<TensorRef> results(const ScoreRegion& region) {
+    std::vector<TensorRef> tensors;
+    for (const ScoreRegion::Contraction& contraction : region.contractions) {
+      tensors.push_back(contraction.node->matmul().c);
+    }
+    for (const ReductionNode* sum : region.reductions) tensors.push_back(sum->outputs()[0]);
+    return tensors;
+  }
+
+  // The forward pass's statistics are what is subtracted from each row.
+  void guard_statistics(ScoreChain& chain) const {
+    for (const NodeRef& node : region_.nodes) {
+      const auto* pointwise = dynamic_cast<const PointwiseNode*>(node.get());
+      if (!pointwise || pointwise->settings().mode != CUDNN_POINTWISE_SUB) continue;
+      const TensorRef& subtracted = node->inputs()[1];
+      if (subtracted->dims() != region_.dims.with(3, 1) || !is_floating(subtracted->type())) continue;
+      chain.bind(subtracted, guarded_statistic(chain.value(subtracted)));
+    }
+  }
+};
+
+}  // namespace
+
+NodeRef fused_forward_node(const ScoreRegion& region, const Softmax& softmax) {
+  return std::make_shared<FusedForwardNode>(region, softmax);
+}
+
+NodeRef fused_backward_node(const ScoreRegion& region) { return std::make_shared<FusedBackwardNode>(region); }
+
+}  // namespace zdnn::graph

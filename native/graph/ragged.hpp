@@ -1,0 +1,38 @@
+// Nodes see a ragged tensor padded with zeros to its dimensions. Only its offsets tell how much memory the
+// caller has, so a plan must be fitted to them before each run.
+#pragma once
+
+#include "graph/graph.hpp"
+#include "plan/builder.hpp"
+
+namespace zdnn::graph {
+
+struct Ragged {
+  // Looks among the graph's nodes for the tensor's sequence lengths.
+  Ragged(const Graph& graph, const TensorRef& tensor);
+
+  // Gives the plan's buffer for one of the caller's tensors.
+  using Memory = FunctionRef<Tensor(const TensorRef&, const Layout&)>;
+
+  // For a temporary that holds the padded tensor.
+  Layout padded_layout() const;
+  Tensor load(PlanBuilder& builder, Memory memory) const;
+  void store(PlanBuilder& builder, Memory memory, const Tensor& padded) const;
+
+  TensorRef tensor, counts;
+};
+
+class RaggedExtents {
+ public:
+  // `slots` are the tensors whose pointers a plan takes.
+  RaggedExtents(const Engine& engine, const Graph& graph, const std::vector<TensorRef>& slots);
+
+  // Runs `plan`, within the memory that the ragged tensors have this time.
+  void run(const Plan& plan, Handle& handle, const Pointer* pointers, int count) const;
+
+ private:
+  std::vector<int> ragged_slots_;
+  std::shared_ptr<const Plan> measure_;
+};
+
+}  // namespace zdnn::graph

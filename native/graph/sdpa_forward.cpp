@@ -1,0 +1,126 @@
+#include "graph/lowerer.hpp"
+#include "graph/score_chain.hpp"
+#include "graph/sdpa.hpp"
+#include "ops/reduction.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+constexpr int64_t kMaskBlock = 128;  // A block mask has a bit for each square of scores, eight to a byte.
+
+// Column `key / kMaskBlock` of `flags`, found by bisection. A block of scores decides most of the choices.
+Expr flag_for_key(const Tensor& flags, int64_t first, int64_t count) {
+  if (count == 1) return flags.sliced(3, first, 1);
+  const int64_t half = count / 2;
+  return select(Expr::index(3) < double((first + half) * kMaskBlock), flag_for_key(flags, first, half),
+                flag_for_key(flags, first + half, count - half));
+}
+
+Expr is_kept(PlanBuilder& builder, const Tensor& mask, const Dims& scores) {
+  const Dims& dims = mask.dims();
+  const Tensor flags =
+      builder.temporary(Layout::packed(DataType::u8, {dims[0], dims[1], dims[2] * kMaskBlock, dims[3] * 8}));
+  const Expr byte = mask.with_unit_axis(4).with_unit_axis(3) + 256.0;  // A signed byte keeps its low bits.
+  const Expr shifted = apply(Op::floor, byte / apply(Op::pow, 2.0, Expr::index(5)));
+  builder.map(flags.split(3, dims[3]).split(2, dims[2]), apply(Op::mod, shifted, 2.0));
+  return flag_for_key(flags.sliced(2, 0, scores[2]), 0, ceil_div(scores[3], kMaskBlock));
+}
+
+Expr times(Lowerer& lowerer, Expr value, std::initializer_list<TensorRef> factors) {
+  for (const TensorRef& factor : factors) {
+    if (factor) value = value * lowerer.value(factor, {1, 1, 1, 1});
+  }
+  return value;
+}
+
+class SdpaForwardNode : public Node {
+ public:
+  explicit SdpaForwardNode(const SdpaForward& sdpa)
+      : Node("attention",
+             sdpa.inputs({sdpa.softmax.sink, sdpa.block_mask, sdpa.descale_q, sdpa.descale_k, sdpa.descale_v,
+                          sdpa.descale_s, sdpa.scale_s, sdpa.scale_o}),
+             {sdpa.o, sdpa.softmax.stats, sdpa.softmax.maximum, sdpa.softmax.sum, sdpa.mask_dump, sdpa.amax_s,
+              sdpa.amax_o}),
+        sdpa_(sdpa),
+        dims_(sdpa.check(sdpa.mask_dump)) {
+    sdpa.softmax.check(dims_);
+    require_dims(sdpa.mask_dump, "the dropout mask", dims_);
+    for (const TensorRef& scalar : {sdpa.descale_q, sdpa.descale_k, sdpa.descale_v, sdpa.descale_s,
+                                    sdpa.scale_s, sdpa.scale_o, sdpa.amax_s, sdpa.amax_o}) {
+      if (scalar && scalar->lacking.empty())
+        require_dims(scalar, "a scale or a maximum for fp8", {1, 1, 1, 1});
+    }
+    ZDNN_SUPPORTED(!sdpa.amax_s || (sdpa.dropout == 0 && !sdpa.softmax.sink), "zdnn cannot give ",
+                   *sdpa.amax_s, ", the largest of attention's weights, with dropout or a sink");
+    if (sdpa.block_mask) check_block_mask(*sdpa.block_mask);
+  }
+
+  void lower(Lowerer& lowerer) const override {
+    PlanBuilder& builder = lowerer.builder();
+    Scores scores(builder, dims_, lowerer.fuses());
+    const Sdpa::Operands operands = sdpa_.read(lowerer);
+    const Expr scaled = times(lowerer, scores.product(operands.queries, operands.keys),
+                              {sdpa_.scale, sdpa_.descale_q, sdpa_.descale_k});
+    Expr masked = sdpa_.modified(lowerer, dims_, operands, scaled);
+    if (sdpa_.block_mask) {
+      masked = select(is_kept(builder, lowerer.read(sdpa_.block_mask), dims_), masked, kMaskedScore);
+    }
+    const Attention attention{masked, dropped_out(lowerer, scores), lowerer.read(sdpa_.softmax.sink),
+                              operands.values};
+    const RowStatistics statistics = attend_and_scale(lowerer, scores, attention);
+    sdpa_.softmax.write_statistics(lowerer, statistics);
+    if (sdpa_.amax_s) {
+      const Tensor largest = builder.computed(statistics.sum.layout, statistics.normalised(1.0));
+      reduce(builder, {Reduction::max}, largest, lowerer.write(sdpa_.amax_s));
+    }
+  }
+
+  bool takes_ragged_tensors() const override { return true; }
+
+  TensorRef token_counts(const TensorSpec& tensor) const override {
+    const auto is = [&](const TensorRef& own) { return own && own->uid == tensor.uid; };
+    if (is(sdpa_.k) || is(sdpa_.v)) return sdpa_.key_lengths.tensor();
+    return is(sdpa_.q) || is(sdpa_.o) || is(sdpa_.softmax.stats) ? sdpa_.query_lengths.tensor() : nullptr;
+  }
+
+ private:
+  void check_block_mask(const TensorSpec& mask) const {
+    const Dims blocks{dims_[0], dims_[1], ceil_div(dims_[2], kMaskBlock), ceil_div(dims_[3], 8 * kMaskBlock)};
+    ZDNN_REQUIRE(is_int8(mask.type()), "attention's block mask, ", mask, ", must hold bytes");
+    ZDNN_REQUIRE_SHAPE(mask.rank() == 4 && broadcasts_to(mask.dims().slice(0, 2), blocks.slice(0, 2)) &&
+                           mask.dims()[2] == blocks[2] && mask.dims()[3] >= blocks[3],
+                       "attention's block mask is ", mask, ", but its dimensions must be ", blocks);
+  }
+
+  Expr dropped_out(Lowerer& lowerer, Scores& scores) const {
+    const Tensor dump = lowerer.write(sdpa_.mask_dump);
+    if (sdpa_.dropout == 0) {
+      if (dump) lowerer.builder().map(dump, 1.0);
+      return Expr::result();
+    }
+    const RandomTensor mask = sdpa_.dropout_mask().read(lowerer);
+    if (dump) draw_random(lowerer.builder(), mask, 0, dump);
+    return Expr::result() * scores.random(mask) * (1 / (1 - sdpa_.dropout));
+  }
+
+  RowStatistics attend_and_scale(Lowerer& lowerer, Scores& scores, const Attention& attention) const {
+    PlanBuilder& builder = lowerer.builder();
+    const Expr descaled = times(lowerer, Expr::result(), {sdpa_.scale_s, sdpa_.descale_s, sdpa_.descale_v});
+    const Output output{lowerer.write(sdpa_.o), times(lowerer, Expr::result(), {sdpa_.scale_o})};
+    if (!sdpa_.amax_o) return attend(scores, attention, output.after(descaled));
+    const Tensor unscaled = builder.temporary(Layout::packed(scores.type(), sdpa_.o->dims()));
+    const RowStatistics statistics = attend(scores, attention, {unscaled, descaled});
+    reduce(builder, {Reduction::max_magnitude}, unscaled, lowerer.write(sdpa_.amax_o));
+    builder.store(output, unscaled);
+    return statistics;
+  }
+
+  SdpaForward sdpa_;
+  Dims dims_;
+};
+
+}  // namespace
+
+NodeRef sdpa_forward_node(const SdpaForward& sdpa) { return std::make_shared<SdpaForwardNode>(sdpa); }
+
+}  // namespace zdnn::graph

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "graph/node.hpp"
+#include "ops/row_softmax.hpp"
+
+namespace zdnn::graph {
+
+// Along the last axis. All but x and y may be null.
+struct Softmax {
+  TensorRef x, y;
+  TensorRef sink;
+  TensorRef stats;  // maximum + log(sum)
+  TensorRef maximum, sum;
+  bool stats_in_log2 = false;
+
+  // Refuses a sink or statistics that do not suit scores of these dimensions.
+  void check(const Dims& score_dims) const;
+  void write_statistics(Lowerer& lowerer, const RowStatistics& statistics) const;
+};
+
+class SoftmaxNode : public Node {
+ public:
+  explicit SoftmaxNode(const Softmax& softmax);
+
+  void lower(Lowerer& lowerer) const override;
+
+  const Softmax& softmax() const { return softmax_; }
+
+ private:
+  Softmax softmax_;
+};
+
+}  // namespace zdnn::graph
