@@ -28,6 +28,15 @@ TRAINING = {
     "ctc": F32,
     "grid_sample": F32,
 }
+ATTENTION = {
+    **{
+        f"attention_{variant}_{name}": tolerance
+        for variant in ("plain", "causal", "masked", "grouped")
+        for name, tolerance in {"f16": 2e-3, "bf16": 1.6e-2}.items()
+    },
+    "attention_of_packed_sequences": 2e-3,
+    "transformer_block_trains": 2e-2,
+}
 # What the trace must show, where that is not the scenario's convolution call.
 OWN_CALLS = {
     "packed_lstm_with_projection": "cudnnRNNBackwardWeights_v8",
@@ -53,6 +62,7 @@ SCENARIOS = {
     ),
     "benchmark": Scenario("pytorch_models", APPLICATIONS, settings={"CLIENT_CUDNN_BENCHMARK": "1"}),
     "cudnn_off": Scenario("pytorch_models", TRAINING, peer_settings={"CLIENT_CUDNN_OFF": "1"}),
+    "math_attention": Scenario("pytorch_attention", ATTENTION, peer_settings={"CLIENT_MATH_ATTENTION": "1"}),
     "jax": Scenario("jax_models", APPLICATIONS, settings={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}),
 }
 

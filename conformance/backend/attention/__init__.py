@@ -1,0 +1,1 @@
+"""Attention, and the operations from which graphs spell it out."""

@@ -1,0 +1,20 @@
+"""Backward attention in the form that NVIDIA's recorded release takes."""
+
+import pytest
+
+from ...harness import BFLOAT16
+from .forms import Backward, check
+from .problem import CASES, Case
+
+ALL = CASES | {
+    "bf16": Case(dtype=BFLOAT16),
+    "bias-of-one-head": Case(bias=(0, 0, 1, 1)),
+    "dropout-mask-as-input": Case(dropout=0.25, own_mask=True),
+    "do-head-major": Case(do_strides=(8192, 2048, 32, 1)),
+    "do-same-for-each-head": Case(do_strides=(2048, 0, 32, 1)),
+}
+
+
+@pytest.mark.parametrize("name", ALL)
+def test_composite(cudnn, name):
+    check(cudnn, Backward, "composite", ALL[name])

@@ -1,0 +1,113 @@
+"""Attention that cannot run is refused with a reason."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from zdnn import CudnnError
+
+from ...harness import HALF, INT32
+from ...harness.descriptors import describe
+from ...harness.graphs import Graph
+from .forms import Backward, Forward
+from .problem import PADDED, Case, Problem
+
+GOOD = {"qdesc": (2, 4, 64, 32), "kdesc": (2, 2, 128, 32), "vdesc": (2, 2, 128, 16), "odesc": (2, 4, 64, 16)}
+BAD = {
+    "depth": ("kdesc", (2, 2, 128, 24)),
+    "batches": ("kdesc", (3, 2, 128, 32)),
+    "heads": ("vdesc", (2, 3, 128, 16)),
+    "tokens": ("vdesc", (2, 2, 64, 16)),
+    "width": ("odesc", (2, 4, 64, 32)),
+    "rank": ("qdesc", (8, 64, 32)),
+    "stats": ("statsdesc", (2, 4, 128, 1)),
+    "scale": ("scaledesc", (1, 4, 1, 1)),
+}
+
+
+@pytest.mark.parametrize("fault", BAD)
+def test_shapes_that_do_not_fit(cudnn, fault):
+    graph, (name, dims) = Graph(cudnn), BAD[fault]
+    ports = {key: graph.virtual(value, HALF) for key, value in (GOOD | {name: dims}).items()}
+    with cudnn.refused("BAD_PARAM", naming=f"tensor {ports[name].uid}"):
+        graph.add("SDPA_FWD", **ports)
+
+
+@pytest.mark.parametrize(
+    ("distribution", "parameters", "naming"),
+    [
+        ("BERNOULLI", {"probability": -0.5}, "PROBABILITY"),
+        ("UNIFORM", {"minimum": 1.0, "maximum": 0.0}, "MAXIMUM"),
+        ("NORMAL", {"standard_deviation": -1.0}, "DEVIATION"),
+    ],
+    ids=["bernoulli", "uniform", "normal"],
+)
+def test_impossible_distribution(cudnn, distribution, parameters, naming):
+    with cudnn.refused("BAD_PARAM", naming=naming):
+        describe(cudnn, "RNG", distribution=f"CUDNN_RNG_DISTRIBUTION_{distribution}", **parameters)
+
+
+@pytest.mark.zdnn_only
+@pytest.mark.parametrize(("probability", "naming"), [(1.0, "probability"), (0.5, "seed")])
+def test_bad_dropout(cudnn, probability, naming):
+    graph = Graph(cudnn)
+    ports = {name: graph.virtual(dims) for name, dims in GOOD.items()}
+    with cudnn.refused("BAD_PARAM", naming=naming):
+        graph.add("SDPA_FWD", dropout_probability=np.float32(probability), **ports)
+
+
+class Modified:
+    """Applies one more operation, after the bias."""
+
+    def __init__(self, direction, operation):
+        self.direction, self.operation = direction, operation
+
+    def build(self, problem):
+        builder = self.direction(problem, "single")
+        builder.banded = lambda scores: self.operation(builder, scores)
+        builder.build()
+        return problem.graph.plan()
+
+
+@pytest.mark.zdnn_only
+def test_matmul_in_a_subgraph(cudnn):
+    modified = Modified(Forward, lambda builder, x: builder.matmul(x, x, builder.virtual()))
+    with cudnn.refused("NOT_SUPPORTED", naming="matmul"):
+        modified.build(Problem(cudnn, Case(keys=64)))
+
+
+@pytest.mark.zdnn_only
+def test_gradient_of_a_bias_that_is_scaled_afterwards(cudnn):
+    modified = Modified(Backward, lambda builder, x: builder.apply("MUL", x, builder.scale))
+    with cudnn.refused("BAD_PARAM", naming="gradient of a bias"):
+        modified.build(Problem(cudnn, Case(bias=(1, 1, 1, 1))))
+
+
+@pytest.mark.zdnn_only
+def test_subgraph_with_no_known_derivative(cudnn):
+    modified = Modified(Backward, lambda builder, x: builder.apply("ERF", x))
+    with cudnn.refused("NOT_SUPPORTED", naming="differentiate"):
+        modified.build(Problem(cudnn, Case()))
+
+
+@pytest.mark.zdnn_only
+@pytest.mark.parametrize("entry", [-1, 12])
+def test_page_outside_the_container(cudnn, entry):
+    problem = Problem(cudnn, replace(PADDED, page=32))
+    container, table = problem.paged("k")
+    problem.paged = lambda _: (container, cudnn.input(np.full(table.dims, entry), INT32))
+    Forward(problem, "single").build()
+    with pytest.raises(CudnnError, match=f"names page {entry} "):
+        problem.graph.run()
+
+
+@pytest.mark.zdnn_only
+def test_ragged_offsets_that_go_backwards(cudnn):
+    graph, dims = Graph(cudnn), (2, 1, 4, 1)
+    x = graph.port(
+        cudnn.input(np.ones(dims)), ragged_offset_desc=cudnn.input([[[[4]]], [[[0]]], [[[4]]]], INT32)
+    )
+    graph.pointwise("NEG", x, out=cudnn.output(dims))
+    with cudnn.refused("BAD_PARAM", naming=f"tensor {x.uid}"):
+        graph.run()
