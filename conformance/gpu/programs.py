@@ -12,6 +12,7 @@ from zdnn import Library, level_zero
 from ..harness import Array
 
 DIMS = (2, 8, 4, 4)
+STREAM = 0x5EA
 BYTES = 4 * int(np.prod(DIMS))
 
 

@@ -77,9 +77,13 @@ def test_rig_a_every_family(target):
 
 
 def test_rig_a_command_lists():
-    # The driver then makes copies with the CPU, so they do run.
-    settings = {"CreateMultipleRootDevices": "2", "ExperimentalForceCopyThroughLock": "1", **VALIDATED}
-    run_tests(rig_a("acm-g10"), "conformance/gpu/on_driver/test_lists.py", **settings)
+    run_tests(rig_a(), "conformance/gpu/on_driver/test_lists.py", CreateMultipleRootDevices="2", **VALIDATED)
+
+
+def test_rig_a_copies():
+    run_tests(
+        rig_a("acm-g10"), "conformance/gpu/on_driver/test_copies.py", ExperimentalForceCopyThroughLock="1"
+    )
 
 
 def test_rig_b_asynchrony():

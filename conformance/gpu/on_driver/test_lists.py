@@ -1,41 +1,14 @@
-"""Which command list the work lands on. test_rigs.py gives the rig two devices, and copies that run."""
+"""Which command list the work lands on. The rig must have two devices."""
 
 import numpy as np
 import pytest
 
-from zdnn import CudnnError, Library, level_zero
+from zdnn import CudnnError, level_zero
 from zdnn.level_zero import _api, _binding, bind_handle, bind_stream
 
-from ..programs import BYTES, DIMS, tanh
+from ..programs import BYTES, DIMS, STREAM, tanh
 from ..spy import assert_only_appended, spying
 from ..translation_layer import translation_layer
-
-STREAM = 0x5EA
-
-
-@pytest.fixture(scope="module")
-def library():
-    return Library()
-
-
-@pytest.fixture
-def context(library):
-    with level_zero.Context(level_zero.devices()[0]) as context:
-        yield context
-        for stream in (None, STREAM):
-            bind_stream(library, stream, None)
-
-
-@pytest.fixture
-def handle(library, context):
-    handle = library.create()
-    yield handle
-    bind_handle(library, handle, None)
-
-
-@pytest.fixture
-def operands(context):
-    return context.allocate(BYTES + 64), context.allocate(BYTES + 64)
 
 
 def warm_events(library, handle, x, y):
@@ -138,45 +111,9 @@ def test_missing_gpu_is_named(library, monkeypatch):
         library.create()
 
 
-@pytest.mark.parametrize("is_bound", [True, False])
-def test_cpu_engine_stages_device_memory(library, context, operands, monkeypatch, is_bound):
-    monkeypatch.setenv("ZDNN_DEVICE", "cpu")
-    commands = context.command_list()
-    bind_stream(library, None, commands if is_bound else None)
-    values = np.random.default_rng(0).standard_normal((2, *DIMS), np.float32)
-    for address, array in zip(operands, values, strict=True):
-        commands.write(address, array)
-    with spying() as events:
-        tanh(library, library.create(), *operands)
-    result = commands.read(operands[1], DIMS, np.float32)
-    np.testing.assert_allclose(result, 2 * np.tanh(values[0]) + values[1] / 2, atol=1e-6)
-    assert {event.list == commands.handle for event in events if event.kind == "host copy"} == {is_bound}
-
-
 def test_out_of_order_list_is_refused(library, context):
     mode = _api.QueueDescriptor(mode=_api.QUEUE_ASYNCHRONOUS)
     commands = _api.create("zeCommandListCreateImmediate", context.handle, context.device.handle, mode)
     with pytest.raises(CudnnError, match=r"BAD_PARAM.*IN_ORDER"):
         _binding.bind(library, "zdnnBindStream", None, _binding.QUEUE_LEVEL_ZERO, commands)
     _api.call("zeCommandListDestroy", commands)
-
-
-def test_python_copies_and_refuses(context):
-    commands, values = context.command_list(), np.arange(24, dtype=np.int16).reshape(4, 6).T
-    first, second = context.allocate(values.nbytes), context.allocate(values.nbytes, "shared")
-    commands.write(first, values)
-    commands.copy(second, first, values.nbytes)
-    fetched = np.zeros(values.shape, np.int16)
-    commands.copy(fetched.ctypes.data, second, values.nbytes)
-    assert np.array_equal(commands.read(first, values.shape, np.int16), values)
-    assert np.array_equal(fetched, values)
-    context.free(first)
-    commands.close()
-    with pytest.raises(ValueError, match="not an allocation"):
-        context.free(first)
-    with pytest.raises(ValueError, match="closed"):
-        commands.synchronize()
-    with pytest.raises(ValueError, match="device, host, shared"):
-        context.allocate(8, "managed")
-    with pytest.raises(level_zero.LevelZeroError, match="zeMemAllocDevice"):
-        context.allocate(2**60)

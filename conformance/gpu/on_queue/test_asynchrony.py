@@ -11,13 +11,11 @@ from zdnn.level_zero._binding import bind
 from ...harness import DOUBLE, FLOAT, nchw, nhwc, pitched
 from ...harness.usm import SyclQueue
 from ...legacy.convolution import PASSES, Call, shape
-from ..programs import DIMS, tanh
+from ..programs import DIMS, STREAM, tanh
 from ..steps import steps_in
 from ..translation_layer import translation_layer
 
 pytestmark = [pytest.mark.zdnn_only, pytest.mark.memory("usm")]
-
-STREAM = 0x5EA
 
 
 def operands(cudnn, batch=DIMS[0], offset=0):
