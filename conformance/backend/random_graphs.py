@@ -13,8 +13,10 @@ from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT8, INT32, nchw, nhwc, st
 from ..harness.graphs import Graph
 from ..harness.small_types import BYTE_BOOLEAN, FP8_E4M3
 from ..legacy.convolution import shape
+from ..reference.normalization import Normalized
 from ..reference.pointwise import INPUT_COUNTS, pointwise
 from .convolution import convolve
+from .test_resample import CASES, settings
 
 EXACT_MODES = [
     *("ADD", "MUL", "RELU_FWD", "SUB", "MAX", "MIN", "NEG", "ABS", "IDENTITY", "ADD_SQUARE", "RELU_BWD"),
@@ -56,7 +58,7 @@ class RandomGraph:
             self.input((draw(st.integers(1, 2)), draw(_sizes), draw(st.integers(1, 5)), draw(_sizes)))
         ]
         steps = [self.pointwise] * 6 + [self.matmul, self.convolution] * 2
-        steps += [self.reduction, self.reshape, self.transpose, self.slice, self.concatenation]
+        steps += [self.pooling, self.reduction, self.reshape, self.transpose, self.slice, self.concatenation]
         for _ in range(draw(st.integers(1, 10))):
             draw(st.sampled_from(steps))(self.pick(self.pool))
             self.tame(self.pool[-1])
@@ -106,6 +108,8 @@ class RandomGraph:
             self.graph.pointwise("RELU_FWD", value.port, out=self.result(value.values.clip(-9, 9)), **clips)
 
     def finish(self, value):
+        if value.values[0].size > 1 and self.draw(st.sampled_from([False, False, True])):
+            value = self.layer_norm(value)
         mode = self.draw(st.sampled_from(LAST_MODES))
         y = self.cudnn.output(
             value.values.shape, self.draw(st.sampled_from([FLOAT, FLOAT, HALF])), self.draw(self.layouts)
@@ -140,6 +144,29 @@ class RandomGraph:
         )
         conv = shape(x.values.shape, w.values.shape, window // 2, self.draw(st.sampled_from([1, 1, 2]))).conv
         convolve(self.graph, conv, x.port, w.port, self.result(conv.forward(x.values, w.values)))
+
+    def pooling(self, x):
+        case = CASES["max"]
+        y = self.result(case.forward(x.values))
+        self.graph.add("RESAMPLE_FWD", desc=settings(self.cudnn, case), xdesc=x.port, ydesc=y)
+
+    def layer_norm(self, x):
+        """Not exact, so its result joins no pool."""
+        dims = x.values.shape
+        scale, bias = (self.input((1, *dims[1:])) for _ in range(2))
+        y = self.graph.virtual(dims, FLOAT, self.draw(self.layouts))
+        operands = {"xdesc": x.port, "scale_desc": scale.port, "bias_desc": bias.port, "ydesc": y}
+        epsilon = self.graph.by_value(1.0)
+        self.graph.add(
+            "NORM_FORWARD",
+            mode="CUDNN_LAYER_NORM",
+            phase="CUDNN_NORM_FWD_INFERENCE",
+            epsilon_desc=epsilon,
+            **operands,
+        )
+        return Value(
+            y, Normalized(x.values, (dims[0], 1, 1, 1), 1.0).values * scale.values + bias.values, True
+        )
 
     def reduction(self, x):
         operator, axes = self.draw(st.sampled_from(list(REDUCTIONS))), self.draw(st.sets(st.integers(0, 3)))
