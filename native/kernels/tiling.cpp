@@ -6,11 +6,13 @@ namespace zdnn {
 
 Tiling::Tiling(const std::vector<Layout>& tensors, int leader) : strides_(tensors.size()) {
   merge_axes(tensors, leader);
-  const int64_t widest =
-      put_transposed_axis_second() ? kTileSize / std::min<int64_t>(dims_[1], 16) : kTileSize;
+  // A transposing tile is larger, so that the runs on both sides are long enough to prefetch.
+  const bool transposes = put_transposed_axis_second();
+  const int64_t size = transposes ? 8192 : 1024,
+                widest = transposes ? size / std::min<int64_t>(dims_[1], 128) : size;
   steps_ = Dims::filled(dims_.size(), 1);
   steps_[0] = std::min(dims_[0], widest);
-  steps_[1] = std::min(dims_[1], kTileSize / steps_[0]);
+  steps_[1] = std::min(dims_[1], size / steps_[0]);
   if (steps_[1] < dims_[1] && steps_[1] > 16) steps_[1] -= steps_[1] % 16;
   for (int axis = 0; axis < dims_.size(); ++axis) counts_.push_back(ceil_div(dims_[axis], steps_[axis]));
 }

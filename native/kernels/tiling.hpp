@@ -11,8 +11,6 @@ namespace zdnn {
 // tensor that is laid out differently, if there is one, so that both are read in runs.
 class Tiling {
  public:
-  static constexpr int64_t kTileSize = 1024;
-
   struct Tile {
     Dims position;  // Counted in tiles along the merged axes.
     int64_t rows, columns;

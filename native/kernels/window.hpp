@@ -12,6 +12,11 @@ struct Range {
   int64_t begin, end;
 
   int64_t size() const { return std::max<int64_t>(end - begin, 0); }
+  // An empty result still lies within the limits.
+  Range within(Range limits) const {
+    const int64_t first = std::clamp(begin, limits.begin, limits.end);
+    return {first, std::clamp(end, first, limits.end)};
+  }
 };
 
 struct WindowAxis {

@@ -7,6 +7,8 @@
 #include "base/status.hpp"
 #include "legacy/conv_descriptor.hpp"
 #include "plan/cache.hpp"
+#include "runtime/handle.hpp"
+#include "runtime/queue.hpp"
 
 namespace zdnn {
 namespace {
@@ -14,48 +16,89 @@ namespace {
 constexpr ConvDirection kForward = ConvDirection::forward, kData = ConvDirection::backward_data,
                         kFilter = ConvDirection::backward_weights;
 
+ConvProblem with_method(ConvProblem problem, ConvMethod method) {
+  problem.geometry.method = method;
+  return problem;
+}
+
 // The caller's array of results.
 template <class Perf>
 class Ranking {
  public:
-  Ranking(const ConvolutionDescriptor& conv, int requested, int& returned, Perf& first)
-      : conv_(conv), requested_(requested), returned_(returned), results_(&first) {
+  Ranking(Handle& handle, const ConvolutionDescriptor& conv, int requested, int& returned, Perf& first)
+      : handle_(handle), conv_(conv), requested_(requested), returned_(returned), results_(&first) {
     ZDNN_REQUIRE(requested > 0, "requestedAlgoCount is ", requested, "; it must be positive");
   }
 
-  // Algorithm 1 leads: in each direction it is the general, deterministic one that clients accept everywhere.
-  void fill(const ConvProblem& problem, float milliseconds = -1) const {
-    returned_ = std::min(requested_, algorithm_count(problem.direction));
-    for (int i = 0; i < returned_; ++i) {
-      Perf result{};
-      result.algo = static_cast<decltype(result.algo)>(i < 2 ? 1 - i : i);
-      result.status = CUDNN_STATUS_SUCCESS;
-      result.time = milliseconds;
-      result.determinism = CUDNN_DETERMINISTIC;
-      result.mathType = conv_.math_type;
-      results_[i] = result;
+  void estimate(const ConvProblem& problem) const { report(by_estimate(problem)); }
+
+  void measure(const ConvProblem& problem, Pointer src, Pointer weights, Pointer dst) const {
+    const auto milliseconds = [&](ConvMethod method) {
+      run(handle_, with_method(problem, method), {src, weights, dst});  // Compiles the plan.
+      wait();
+      const auto start = std::chrono::steady_clock::now();
+      run(handle_, with_method(problem, method), {src, weights, dst});
+      wait();
+      return std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
+    };
+    const float direct = milliseconds(ConvMethod::direct);
+    const float winograd =
+        is_winograd(problem, ConvMethod::winograd) ? milliseconds(ConvMethod::winograd) : direct;
+    std::vector<Perf> results = by_estimate(problem);
+    for (Perf& result : results) {
+      result.time = is_winograd(problem, method_of(problem.direction, result.algo)) ? winograd : direct;
     }
+    std::stable_sort(results.begin(), results.end(),
+                     [](const Perf& a, const Perf& b) { return a.time < b.time; });
+    report(results);
+  }
+
+  void measure_on_zeros(const ConvProblem& problem) const {
+    std::vector<char> src(problem.src.end_byte()), weights(problem.weights.end_byte()),
+        dst(problem.dst.end_byte());
+    measure(problem, src.data(), weights.data(), dst.data());
   }
 
  private:
+  // A call on a device engine only enqueues.
+  void wait() const {
+    if (!handle_.engine().is_host) handle_.queue()->wait();
+  }
+
+  bool is_winograd(const ConvProblem& problem, ConvMethod method) const {
+    return uses_winograd(handle_.engine(), with_method(problem, method));
+  }
+
+  // Algorithm 1 leads: in each direction it is the general, deterministic one that clients accept everywhere.
+  // Last come those that insist on the method that the cost model rejects.
+  std::vector<Perf> by_estimate(const ConvProblem& problem) const {
+    std::vector<Perf> results(algorithm_count(problem.direction));
+    for (size_t i = 0; i < results.size(); ++i) {
+      results[i].algo = static_cast<decltype(Perf::algo)>(i < 2 ? 1 - i : i);
+      results[i].status = CUDNN_STATUS_SUCCESS;
+      results[i].time = -1;
+      results[i].determinism = CUDNN_DETERMINISTIC;
+      results[i].mathType = conv_.math_type;
+    }
+    const ConvMethod rejected =
+        is_winograd(problem, ConvMethod::fastest) ? ConvMethod::direct : ConvMethod::winograd;
+    std::stable_partition(results.begin(), results.end(), [&](const Perf& result) {
+      return method_of(problem.direction, result.algo) != rejected;
+    });
+    return results;
+  }
+
+  void report(const std::vector<Perf>& results) const {
+    returned_ = std::min<int>(requested_, results.size());
+    std::copy_n(results.begin(), returned_, results_);
+  }
+
+  Handle& handle_;
   const ConvolutionDescriptor& conv_;
   int requested_;
   int& returned_;
   Perf* results_;
 };
-
-float timed(Handle& handle, const ConvProblem& problem, Pointer src, Pointer weights, Pointer dst) {
-  run(handle, problem, {src, weights, dst});  // Compiles the plan.
-  const auto start = std::chrono::steady_clock::now();
-  run(handle, problem, {src, weights, dst});
-  return std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
-
-float timed_on_zeros(Handle& handle, const ConvProblem& problem) {
-  std::vector<char> src(problem.src.end_byte()), weights(problem.weights.end_byte()),
-      dst(problem.dst.end_byte());
-  return timed(handle, problem, src.data(), weights.data(), dst.data());
-}
 
 }  // namespace
 
@@ -97,55 +140,52 @@ void GetConvolutionBackwardFilterWorkspaceSize(Handle& /*handle*/, TensorArg xDe
   sizeInBytes = 0;
 }
 
-void GetConvolutionForwardAlgorithm_v7(Handle& /*handle*/, TensorArg srcDesc, FilterArg filterDesc,
+void GetConvolutionForwardAlgorithm_v7(Handle& handle, TensorArg srcDesc, FilterArg filterDesc,
                                        const ConvolutionDescriptor& convDesc, TensorArg destDesc,
                                        int requestedAlgoCount, int& returnedAlgoCount,
                                        cudnnConvolutionFwdAlgoPerf_t& perfResults) {
-  Ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .fill(convDesc.problem(kForward, srcDesc, filterDesc, destDesc));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .estimate(convDesc.problem(kForward, srcDesc, filterDesc, destDesc));
 }
 
-void GetConvolutionBackwardDataAlgorithm_v7(Handle& /*handle*/, FilterArg filterDesc, TensorArg diffDesc,
+void GetConvolutionBackwardDataAlgorithm_v7(Handle& handle, FilterArg filterDesc, TensorArg diffDesc,
                                             const ConvolutionDescriptor& convDesc, TensorArg gradDesc,
                                             int requestedAlgoCount, int& returnedAlgoCount,
                                             cudnnConvolutionBwdDataAlgoPerf_t& perfResults) {
-  Ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .fill(convDesc.problem(kData, gradDesc, filterDesc, diffDesc));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .estimate(convDesc.problem(kData, gradDesc, filterDesc, diffDesc));
 }
 
-void GetConvolutionBackwardFilterAlgorithm_v7(Handle& /*handle*/, TensorArg srcDesc, TensorArg diffDesc,
+void GetConvolutionBackwardFilterAlgorithm_v7(Handle& handle, TensorArg srcDesc, TensorArg diffDesc,
                                               const ConvolutionDescriptor& convDesc, FilterArg gradDesc,
                                               int requestedAlgoCount, int& returnedAlgoCount,
                                               cudnnConvolutionBwdFilterAlgoPerf_t& perfResults) {
-  Ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .fill(convDesc.problem(kFilter, srcDesc, gradDesc, diffDesc));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .estimate(convDesc.problem(kFilter, srcDesc, gradDesc, diffDesc));
 }
 
 void FindConvolutionForwardAlgorithm(Handle& handle, TensorArg xDesc, FilterArg wDesc,
                                      const ConvolutionDescriptor& convDesc, TensorArg yDesc,
                                      int requestedAlgoCount, int& returnedAlgoCount,
                                      cudnnConvolutionFwdAlgoPerf_t& perfResults) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kForward, xDesc, wDesc, yDesc);
-  ranking.fill(problem, timed_on_zeros(handle, problem));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure_on_zeros(convDesc.problem(kForward, xDesc, wDesc, yDesc));
 }
 
 void FindConvolutionBackwardDataAlgorithm(Handle& handle, FilterArg wDesc, TensorArg dyDesc,
                                           const ConvolutionDescriptor& convDesc, TensorArg dxDesc,
                                           int requestedAlgoCount, int& returnedAlgoCount,
                                           cudnnConvolutionBwdDataAlgoPerf_t& perfResults) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kData, dxDesc, wDesc, dyDesc);
-  ranking.fill(problem, timed_on_zeros(handle, problem));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure_on_zeros(convDesc.problem(kData, dxDesc, wDesc, dyDesc));
 }
 
 void FindConvolutionBackwardFilterAlgorithm(Handle& handle, TensorArg xDesc, TensorArg dyDesc,
                                             const ConvolutionDescriptor& convDesc, FilterArg dwDesc,
                                             int requestedAlgoCount, int& returnedAlgoCount,
                                             cudnnConvolutionBwdFilterAlgoPerf_t& perfResults) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kFilter, xDesc, dwDesc, dyDesc);
-  ranking.fill(problem, timed_on_zeros(handle, problem));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure_on_zeros(convDesc.problem(kFilter, xDesc, dwDesc, dyDesc));
 }
 
 void FindConvolutionForwardAlgorithmEx(Handle& handle, TensorArg xDesc, In x, FilterArg wDesc, In w,
@@ -153,9 +193,8 @@ void FindConvolutionForwardAlgorithmEx(Handle& handle, TensorArg xDesc, In x, Fi
                                        int requestedAlgoCount, int& returnedAlgoCount,
                                        cudnnConvolutionFwdAlgoPerf_t& perfResults, void* /*workSpace*/,
                                        size_t /*workSpaceSizeInBytes*/) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kForward, xDesc, wDesc, yDesc);
-  ranking.fill(problem, timed(handle, problem, x, w, y));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure(convDesc.problem(kForward, xDesc, wDesc, yDesc), x, w, y);
 }
 
 void FindConvolutionBackwardDataAlgorithmEx(Handle& handle, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
@@ -163,9 +202,8 @@ void FindConvolutionBackwardDataAlgorithmEx(Handle& handle, FilterArg wDesc, In 
                                             int requestedAlgoCount, int& returnedAlgoCount,
                                             cudnnConvolutionBwdDataAlgoPerf_t& perfResults,
                                             void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kData, dxDesc, wDesc, dyDesc);
-  ranking.fill(problem, timed(handle, problem, dx, w, dy));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure(convDesc.problem(kData, dxDesc, wDesc, dyDesc), dx, w, dy);
 }
 
 void FindConvolutionBackwardFilterAlgorithmEx(Handle& handle, TensorArg xDesc, In x, TensorArg dyDesc, In y,
@@ -173,9 +211,8 @@ void FindConvolutionBackwardFilterAlgorithmEx(Handle& handle, TensorArg xDesc, I
                                               int requestedAlgoCount, int& returnedAlgoCount,
                                               cudnnConvolutionBwdFilterAlgoPerf_t& perfResults,
                                               void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/) {
-  const Ranking ranking(convDesc, requestedAlgoCount, returnedAlgoCount, perfResults);
-  const ConvProblem problem = convDesc.problem(kFilter, xDesc, dwDesc, dyDesc);
-  ranking.fill(problem, timed(handle, problem, x, dw, y));
+  Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
+      .measure(convDesc.problem(kFilter, xDesc, dwDesc, dyDesc), x, dw, y);
 }
 
 }  // namespace api

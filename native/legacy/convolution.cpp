@@ -1,5 +1,4 @@
-// Every algorithm value gets the same tuned plan, because clients hard-code them. No plan uses the caller's
-// workspace, which may be device memory.
+// No plan uses the caller's workspace, which may be device memory.
 #include "api.hpp"
 #include "base/status.hpp"
 #include "legacy/activation.hpp"
@@ -11,7 +10,9 @@
 namespace zdnn {
 namespace {
 
-ConvProblem blended(ConvProblem problem, In alpha, In beta) {
+ConvProblem prepared(ConvProblem problem, int algo, In alpha, In beta) {
+  check_algorithm(problem.direction, algo);
+  problem.geometry.method = method_of(problem.direction, algo);
   problem.blend = Blend::of(alpha.pointer, beta.pointer, written_layout(problem).type);
   return problem;
 }
@@ -38,24 +39,23 @@ namespace api {
 void ConvolutionForward(Handle& handle, In alpha, TensorArg xDesc, In x, FilterArg wDesc, In w,
                         const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
                         size_t /*workSpaceSizeInBytes*/, In beta, TensorArg yDesc, Out y) {
-  check_algorithm(ConvDirection::forward, algo);
-  run(handle, blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha, beta),
+  run(handle, prepared(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), algo, alpha, beta),
       {x, w, y, alpha, beta});
 }
 
 void ConvolutionBackwardData(Handle& handle, In alpha, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
                              const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
                              size_t /*workSpaceSizeInBytes*/, In beta, TensorArg dxDesc, Out dx) {
-  check_algorithm(ConvDirection::backward_data, algo);
-  run(handle, blended(convDesc.problem(ConvDirection::backward_data, dxDesc, wDesc, dyDesc), alpha, beta),
+  run(handle,
+      prepared(convDesc.problem(ConvDirection::backward_data, dxDesc, wDesc, dyDesc), algo, alpha, beta),
       {dx, w, dy, alpha, beta});
 }
 
 void ConvolutionBackwardFilter(Handle& handle, In alpha, TensorArg xDesc, In x, TensorArg dyDesc, In dy,
                                const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
                                size_t /*workSpaceSizeInBytes*/, In beta, FilterArg dwDesc, Out dw) {
-  check_algorithm(ConvDirection::backward_weights, algo);
-  run(handle, blended(convDesc.problem(ConvDirection::backward_weights, xDesc, dwDesc, dyDesc), alpha, beta),
+  run(handle,
+      prepared(convDesc.problem(ConvDirection::backward_weights, xDesc, dwDesc, dyDesc), algo, alpha, beta),
       {x, dw, dy, alpha, beta});
 }
 
@@ -64,9 +64,8 @@ void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc
                                       size_t /*workSpaceSizeInBytes*/, In alpha2, TensorArg zDesc, In z,
                                       TensorArg biasDesc, In bias, const ActivationDescriptor& activationDesc,
                                       TensorArg yDesc, Out y) {
-  check_algorithm(ConvDirection::forward, algo);
   const ConvProblem conv =
-      blended(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), alpha1, alpha2);
+      prepared(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), algo, alpha1, alpha2);
   check_addend(zDesc, conv);
   check_addend(biasDesc, conv);
   const bool z_is_y = z.pointer == y.pointer && zDesc->layout.matches(conv.dst);

@@ -1,7 +1,7 @@
 // The ways to compute a convolution, among which ops/convolution.cpp chooses.
 #pragma once
 
-#include "kernels/convolution.hpp"
+#include "kernels/conv_double.hpp"
 #include "ops/convolution.hpp"
 #include "plan/builder.hpp"
 
@@ -33,6 +33,10 @@ struct Conv {
 
 // `type` is that of the operands: a floating-point type that the engine computes, or s8.
 void conv_with_onednn(PlanBuilder& builder, const Conv& conv, DataType type);
+
+// Our own f32 kernels. Adds nothing and returns false where oneDNN's are the better choice.
+bool conv_on_host(PlanBuilder& builder, const Conv& conv);
+bool uses_winograd(const Engine& engine, const Conv& conv);
 
 void conv_in_double(PlanBuilder& builder, const Conv& conv);
 

@@ -42,7 +42,7 @@ DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
 void lower_conv(PlanBuilder& builder, const Conv& conv) {
   const DataType arithmetic = arithmetic_of(builder, conv);
   if (arithmetic == DataType::f64) return conv_in_double(builder, conv);
-  conv_with_onednn(builder, conv, arithmetic);
+  if (!conv_on_host(builder, conv)) conv_with_onednn(builder, conv, arithmetic);
 }
 
 }  // namespace
@@ -92,6 +92,15 @@ void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, c
   const Tensor raw = builder.temporary(weights.layout.compact(scalar_type(weights.type())));
   lower_conv(builder, {ConvDirection::backward_weights, geometry, src, raw, diff_dst, Expr::result()});
   builder.store(diff_weights, with_window_flipped(raw));
+}
+
+bool uses_winograd(const Engine& engine, const ConvProblem& problem) {
+  return uses_winograd(engine, Conv{problem.direction,
+                                    problem.geometry,
+                                    {0, 0, problem.src},
+                                    {1, 0, problem.weights},
+                                    {2, 0, problem.dst},
+                                    Expr::result()});
 }
 
 void lower(const ConvProblem& problem, PlanBuilder& builder) {

@@ -6,12 +6,18 @@
 
 namespace zdnn {
 
+struct Engine;
+
 enum class ConvDirection : int64_t { forward, backward_data, backward_weights };
+
+// Winograd's method, where it applies, does less arithmetic and rounds a little more.
+enum class ConvMethod : int64_t { fastest, direct, winograd };
 
 struct ConvGeometry {
   Dims strides, dilations;  // A dense window has dilation 1.
   Dims pads_before, pads_after;
   Flag flip;  // True convolution instead of cross-correlation.
+  ConvMethod method = ConvMethod::fastest;
 };
 
 // Checks that src, weights and geometry fit together, and gives dst's dimensions. The names are for messages.
@@ -46,6 +52,9 @@ struct FusedConvProblem {
   Flag residual_is_dst;
   Activation activation;
 };
+
+// Whether the problem's plan on this engine uses Winograd's method.
+bool uses_winograd(const Engine& engine, const ConvProblem& problem);
 
 void lower(const ConvProblem& problem, PlanBuilder& builder);
 void lower(const FusedConvProblem& problem, PlanBuilder& builder);

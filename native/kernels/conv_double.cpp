@@ -1,4 +1,4 @@
-#include "kernels/convolution.hpp"
+#include "kernels/conv_double.hpp"
 
 #include "kernels/gemm.hpp"
 #include "kernels/thread_scratch.hpp"

@@ -1,0 +1,17 @@
+// Depthwise convolution on images whose rows are contiguous, where oneDNN would need two reorders.
+#pragma once
+
+#include "kernels/kernel.hpp"
+#include "kernels/window.hpp"
+
+namespace zdnn {
+
+// Operands: src and dst of these rank-4 layouts, and between them packed f32 weights [channel, tap].
+HostKernel depthwise_planes_kernel(const Layout& src, const Layout& dst, const WindowAxis& height,
+                                   const WindowAxis& width);
+
+// Operands: src, diff_dst, and the packed f32 gradient of the weights.
+HostKernel depthwise_planes_gradient_kernel(const Layout& src, const Layout& dst, const WindowAxis& height,
+                                            const WindowAxis& width);
+
+}  // namespace zdnn
