@@ -56,24 +56,24 @@ def _renumbering(function: Function) -> str:
     names = [param.name for param in function.params]
     for index, param in enumerate(function.params):
         if param.type.endswith("AlgoPerf_t*"):
-            count = f"values[{names.index('returnedAlgoCount')}].pointer"
-            return f" if ({count}) renumber_statuses(({param.type})values[{index}].pointer, *(int*){count});"
+            count = f"passed[{names.index('returnedAlgoCount')}].pointer"
+            return f" if ({count}) renumber_statuses(({param.type})passed[{index}].pointer, *(int*){count});"
     return ""
 
 
 def _built(entry: EntryPoint) -> str:
     function, count = entry.function, len(entry.arguments)
-    slots = [(argument, f"values[{index}]") for index, argument in enumerate(entry.arguments)]
+    slots = [(argument, f"passed[{index}]") for index, argument in enumerate(entry.arguments)]
     call = f"api::{entry.name}({', '.join(_unpacked(*slot) for slot in slots)})"
-    guarded = f"abi::call(k{entry.name}, values);"
+    guarded = f"abi::call(k{entry.name}, passed);"
     ending = [f"  return {guarded}"] if function.returns == "cudnnStatus_t" else [f"  {guarded}"]
     if function.returns in _RESULTS:
         field, cast = _RESULTS[function.returns]
-        call = f"values[{count}].{field} = {cast.format(call)}"
+        call = f"passed[{count}].{field} = {cast.format(call)}"
         ending = [
-            f"  values[{count}] = {{}};",
+            f"  passed[{count}] = {{}};",
             *ending,
-            f"  return ({function.returns})values[{count}].{field};",
+            f"  return ({function.returns})passed[{count}].{field};",
         ]
     table = [
         f"static const Parameter k{entry.name}Parameters[] = {{",
@@ -82,11 +82,11 @@ def _built(entry: EntryPoint) -> str:
     ]
     return lines(
         *(table if count else ()),
-        f"static void run{entry.name}([[maybe_unused]] Value* values) {{ {call};{_renumbering(function)} }}",
+        f"static void run{entry.name}([[maybe_unused]] Value* passed) {{ {call};{_renumbering(function)} }}",
         f'static const Function k{entry.name} = {{"{function.name}", run{entry.name}, '
         f"{f'k{entry.name}Parameters' if count else 'nullptr'}, {count}}};",
         f"ZDNN_EXPORT {function.prototype} {{",
-        f"  Value values[{count + 1}];",
+        f"  Value passed[{count + 1}];",
         *(_packed(*slot) for slot in slots),
         *ending,
         "}",
