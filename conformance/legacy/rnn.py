@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,6 +77,18 @@ def describe(cudnn: Session, net: Network, dtype: DataType = FLOAT, **changes: A
         clip = "CUDNN_RNN_CLIP_MINMAX", "CUDNN_PROPAGATE_NAN", *net.clip
         cudnn.cudnnRNNSetClip_v8(arguments["rnnDesc"], *clip)
     return arguments["rnnDesc"]
+
+
+def expected_places(net: Network, layer: int, linear: int) -> Iterator[list[Any] | None]:
+    """Of a linear layer's matrix and bias: the offset in elements, the dimensions and the strides."""
+    weights = net.split(np.arange(net.weight_count))
+    name = "WRP"[linear // net.gates]
+    for key in (name, f"b{name}"):
+        if (layer, key) not in weights:
+            yield None
+            continue
+        part = np.split(weights[layer, key], 1 if name == "P" else net.gates)[linear % net.gates]
+        yield [int(part[0, 0]), [1, *part.shape], [part.size, part.shape[1], 1]]
 
 
 class Run:

@@ -9,7 +9,17 @@ from ..harness import DOUBLE, FLOAT, HALF, pitched
 from ..harness.faults import check_bad_call, described, fault_cases, nulls, unset
 from ..reference.rnn import Network
 from .dropout import seeded_dropout
-from .rnn import BATCH_MAJOR, BIASES, CELLS, PACKED, Batch, Run, describe, descriptor_arguments
+from .rnn import (
+    BATCH_MAJOR,
+    BIASES,
+    CELLS,
+    PACKED,
+    Batch,
+    Run,
+    describe,
+    descriptor_arguments,
+    expected_places,
+)
 
 STACKED = Network(layers=2, directions=2)
 NETWORKS = {
@@ -29,17 +39,6 @@ def located(cudnn, desc, address, space):
         return None
     offset = int(cudnn.ffi.cast("uintptr_t", address[0])) - space.address
     return [offset // space.dtype.size, dims.tolist(), strides.tolist()]
-
-
-def expected_places(net, layer, linear):
-    weights = net.split(np.arange(net.weight_count))
-    name = "WRP"[linear // net.gates]
-    for key in (name, f"b{name}"):
-        if (layer, key) not in weights:
-            yield None
-            continue
-        part = np.split(weights[layer, key], 1 if name == "P" else net.gates)[linear % net.gates]
-        yield [int(part[0, 0]), [1, *part.shape], [part.size, part.shape[1], 1]]
 
 
 @pytest.mark.parametrize("dtype", [FLOAT, HALF], ids=str)
@@ -146,6 +145,7 @@ PASS_FAULTS = {
     "yDesc-lengths": data((4, 4, 3), 6),
     "yDesc-layout": data(vector=6, layout=BATCH_MAJOR),
     "hDesc-shape": described((1, 3, 5)),
+    "hDesc-pitched": described((1, 3, 6), FLOAT, pitched),
     "weightSpaceSize-small": 16,
     "reserveSpaceSize-small": 16,
 }
@@ -243,14 +243,6 @@ def test_state_descriptors_that_clients_pass(cudnn, form):
         FLOAT if form == "five-dimensions" else HALF,
     )(cudnn)
     run.check_training()
-
-
-def test_pitched_states(cudnn):
-    run = Run(cudnn, STACKED, Batch(), absent=["cx", "cy"])
-    run.buffers["hx"] = cudnn.input(run.values["hx"], FLOAT, pitched)
-    run.buffers["hy"] = cudnn.output(run.dims("hy"), FLOAT, pitched)
-    run.h_desc = run.buffers["hx"].desc
-    run.check_forward()
 
 
 def test_offsets_in_a_null_weight_space(cudnn):

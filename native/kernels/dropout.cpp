@@ -29,19 +29,30 @@ void for_each_chunk(int64_t count, FunctionRef<void(int64_t first, int64_t size)
 
 constexpr int kWordBits = 32;
 
+// A table, since few processors shift each lane by another count.
+constexpr auto kBits = [] {
+  std::array<uint32_t, kWordBits> bits = {};
+  for (int i = 0; i < kWordBits; ++i) bits[i] = 1u << i;
+  return bits;
+}();
+
 // A dropped element is 0, even if it was NaN.
 template <class T>
 void apply_mask(const uint32_t* words, int64_t count, T scale, const T* source, T* result) {
   vectorized([=](auto) {
-    for (int64_t first = 0; first < count; first += kWordBits) {
+    const auto apply_word = [=](int64_t first, int size) {
       const uint32_t word = scale == 0 ? 0 : words[first / kWordBits];
-      const int size = std::min<int64_t>(kWordBits, count - first);
+      const T* const from = source + first;
+      T* const to = result + first;
 #pragma omp simd
       for (int i = 0; i < size; ++i) {
-        const T scaled = source[first + i] * scale;
-        result[first + i] = word >> i & 1 ? scaled : T(0);
+        const T scaled = from[i] * scale;
+        to[i] = (word & kBits[i]) == 0 ? T(0) : scaled;
       }
-    }
+    };
+    int64_t first = 0;
+    for (; first + kWordBits <= count; first += kWordBits) apply_word(first, kWordBits);
+    if (first < count) apply_word(first, count - first);
   });
 }
 
@@ -52,7 +63,8 @@ void draw_mask(RandomStream stream, uint32_t threshold, int64_t first, int64_t w
     for (int64_t w = 0; w < word_count; ++w) {
       uint32_t word = 0;
 #pragma omp simd reduction(| : word)
-      for (int i = 0; i < kWordBits; ++i) word |= uint32_t{values[w * kWordBits + i] >= threshold} << i;
+      for (int i = 0; i < kWordBits; ++i)
+        word |= kBits[i] & -uint32_t{values[w * kWordBits + i] >= threshold};
       words[w] = word;
     }
   });
@@ -71,6 +83,13 @@ void DropoutDraw::apply(int64_t first, int64_t count, const T* source, T* result
   }
 }
 
+template <class T>
+void DropoutDraw::apply_in_parallel(int64_t first, int64_t count, const T* source, T* result) const {
+  for_each_chunk(count, [&](int64_t i, int64_t size) { apply(first + i, size, source + i, result + i); });
+}
+
+template void DropoutDraw::apply_in_parallel(int64_t, int64_t, const float*, float*) const;
+template void DropoutDraw::apply_in_parallel(int64_t, int64_t, const double*, double*) const;
 template void DropoutDraw::apply(int64_t, int64_t, const float*, float*) const;
 template void DropoutDraw::apply(int64_t, int64_t, const double*, double*) const;
 
@@ -86,6 +105,14 @@ HostKernel dropout_draw_kernel() {
     ++states.next.number;
     std::memcpy(args.get<void>(0), &states, sizeof states);
   };
+}
+
+HostKernel dropout_in_place_kernel(int64_t count, DataType type) {
+  return real_kernel(type, [count](auto zero, KernelArgs args) {
+    const DropoutDraw& draw = *args.get<const DropoutDraw>(0);
+    auto* const values = args.get<decltype(zero)>(1);
+    if (draw.probability > 0) draw.apply_in_parallel(0, count, values, values);
+  });
 }
 
 HostKernel dropout_forward_kernel(int64_t count, DataType type) {

@@ -21,10 +21,16 @@ struct DropoutDraw {
   // array.
   template <class T>
   void apply(int64_t first, int64_t count, const T* source, T* result) const;
+  // The same on all threads.
+  template <class T>
+  void apply_in_parallel(int64_t first, int64_t count, const T* source, T* result) const;
 };
 
 // Operands: the states, which it advances; the probability, a double; a DropoutDraw.
 HostKernel dropout_draw_kernel();
+
+// Operands: a DropoutDraw, and a packed tensor of `type` (f32 or f64), which it multiplies by the mask.
+HostKernel dropout_in_place_kernel(int64_t count, DataType type);
 
 // The mask has a bit for each element, set if it is kept, in whole 32-bit words.
 inline int64_t dropout_mask_bytes(int64_t count) { return (count + 31) / 32 * 4; }

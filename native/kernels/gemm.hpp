@@ -18,6 +18,11 @@ struct Matrix {
   Matrix transposed() const { return {data, column_stride, row_stride}; }
 };
 
+template <class T>
+Matrix<const T> read_only(Matrix<T> matrix) {
+  return {matrix.data, matrix.row_stride, matrix.column_stride};
+}
+
 // c[m, n] = a[m, k] b[k, n], added to c if `accumulate`. Runs on the calling thread.
 template <class T>
 void gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b, Matrix<T> c,

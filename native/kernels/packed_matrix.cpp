@@ -1,9 +1,13 @@
 #include "kernels/packed_matrix.hpp"
 
+#include "kernels/block.hpp"
+#include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
+
+constexpr int64_t kHeight = 96;  // Of a tile.
 
 template <class T, int kBytes>
 T sum_of_lanes(Vector<T, kBytes> vector) {
@@ -59,6 +63,16 @@ void multiply_by_dots(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix
   });
 }
 
+// Takes as many panels at a time as stay in L2.
+template <class T>
+void multiply_cached(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
+                     bool accumulate) {
+  constexpr int64_t kCachedBytes = 1 << 17;
+  const int64_t width = round_up(ceil_div(kCachedBytes / sizeof(T), k), kPackedColumns);
+  for (int64_t j = 0; j < n; j += width)
+    multiply_panels(m, std::min(width, n - j), k, a, panels + j * k, c.at(0, j), accumulate);
+}
+
 }  // namespace
 
 template <class T>
@@ -79,23 +93,41 @@ void PackedMatrix<T>::multiply(Range rows, Range columns, Matrix<const T> a, Mat
                                bool accumulate) const {
   if (rows.size() == 0) return;
   a = a.at(rows.begin, 0);
-  if (!panels_) {
-    return multiply_by_dots(rows.size(), columns.size(), depth_, a, matrix_.at(0, columns.begin),
-                            c.at(rows.begin, columns.begin), accumulate);
-  }
-  constexpr int64_t kCachedBytes = 1 << 17;
-  const int64_t width = round_up(ceil_div(kCachedBytes / sizeof(T), depth_), kPackedColumns);
-  for (int64_t j = columns.begin; j < columns.end; j += width) {
-    multiply_panels(rows.size(), std::min(width, columns.end - j), depth_, a, panels_ + j * depth_,
-                    c.at(rows.begin, j), accumulate);
-  }
+  c = c.at(rows.begin, columns.begin);
+  const int64_t m = rows.size(), n = columns.size();
+  if (panels_) return multiply_cached(m, n, depth_, a, panels_ + columns.begin * depth_, c, accumulate);
+  multiply_by_dots(m, n, depth_, a, matrix_.at(0, columns.begin), c, accumulate);
 }
 
+template <class T>
+void add_transposed_product(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b,
+                            Matrix<T> c, T* storage) {
+  constexpr int64_t kDepth = 256, kPitch = kDepth + 16;
+  const auto panels = [=](int64_t p) { return storage + PackedMatrix<T>::capacity(p, n); };
+  parallel_for(ceil_div(k, kDepth), grain_for(kDepth * n), [&](int64_t begin, int64_t end, int) {
+    for (int64_t p = begin * kDepth; p < end * kDepth; p += kDepth)
+      pack_panels(std::min(kDepth, k - p), n, b.at(p, 0), panels(p));
+  });
+  for_each_tile(m, n, k, [&](Range rows, Range columns) {
+    const ThreadScratch<T> band(kHeight * kPitch);
+    for (int64_t p = 0; p < k; p += kDepth) {
+      const int64_t depth = std::min(kDepth, k - p);
+      read_block({kTypeOf<T>, const_cast<T*>(a.at(p, rows.begin).data), rows.size(), depth, 1, a.row_stride},
+                 band.data(), kPitch);
+      multiply_cached(rows.size(), columns.size(), depth, {band.data(), kPitch},
+                      panels(p) + columns.begin * depth, c.at(rows.begin, columns.begin), true);
+    }
+  });
+}
+
+template void add_transposed_product(int64_t, int64_t, int64_t, Matrix<const float>, Matrix<const float>,
+                                     Matrix<float>, float*);
+template void add_transposed_product(int64_t, int64_t, int64_t, Matrix<const double>, Matrix<const double>,
+                                     Matrix<double>, double*);
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 
 void for_each_tile(int64_t rows, int64_t columns, int64_t depth, FunctionRef<void(Range, Range)> body) {
-  constexpr int64_t kHeight = 96;
   if (rows <= 0) return;
   const int64_t down = ceil_div(rows, kHeight), across = ceil_div(columns, kPackedColumns);
   const int64_t height = std::min(rows, round_up(ceil_div(rows, down), 6));

@@ -33,6 +33,12 @@ class PackedMatrix {
   const T* panels_ = nullptr;
 };
 
+// c[m, n] += a[k, m]' b[k, n] on all threads, for a long k: a weight gradient. All rows are contiguous, and
+// `storage` has PackedMatrix<T>::capacity(k, n) elements.
+template <class T>
+void add_transposed_product(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b,
+                            Matrix<T> c, T* storage);
+
 // Covers [rows, columns] with tiles, on as many threads as products of this `depth` repay. While the size
 // stays the same, a thread gets the same columns, and so finds its part of a packed matrix in its cache.
 void for_each_tile(int64_t rows, int64_t columns, int64_t depth, FunctionRef<void(Range, Range)> body);

@@ -47,7 +47,11 @@ struct RnnBatch {
 struct RnnShape {
   RnnNetwork network;
   RnnBatch batch;
-  Layout h, c;  // [pseudo-layer, sequence, unit], of the states and their gradients.
+
+  // Of the states and their gradients.
+  Layout states(int64_t units) const {
+    return Layout::packed(network.type, {network.pseudo_layers(), batch.sequences, units});
+  }
 };
 
 // An LSTM's cell state is clipped wherever it is read, so cy is not.

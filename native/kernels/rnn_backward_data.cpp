@@ -96,10 +96,9 @@ struct Scratch {
 template <class T>
 class Recurrence {
  public:
-  Recurrence(const RnnShape& shape, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
+  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
              const DirectionScratch<T>& scratch, const RnnReserve<T>& reserve, Matrix<T> dy)
-      : shape_(shape),
-        net_(shape.network),
+      : net_(net),
         args_(args),
         schedule_(schedule),
         pseudo_layer_(pseudo_layer),
@@ -119,8 +118,8 @@ class Recurrence {
       later = step;
     }
     for (int64_t b = 0; b < schedule_.sequences(); ++b) {
-      schedule_.store_state(scratch_.dh.at(b, 0).data, args_.get<void>(kDhx), shape_.h, pseudo_layer_, b);
-      schedule_.store_state(scratch_.dc.at(b, 0).data, args_.get<void>(kDcx), shape_.c, pseudo_layer_, b);
+      schedule_.store_state(scratch_.dh.at(b, 0).data, net_.outputs, args_.get<void>(kDhx), pseudo_layer_, b);
+      schedule_.store_state(scratch_.dc.at(b, 0).data, net_.hidden, args_.get<void>(kDcx), pseudo_layer_, b);
     }
   }
 
@@ -132,10 +131,10 @@ class Recurrence {
     if (net_.is_projected()) {
       projection_ = {{space + at.projection, net_.hidden}, net_.outputs, net_.hidden, scratch_.projection};
     }
-    schedule_.load_states(args_.get<const void>(kHx), shape_.h, pseudo_layer_, scratch_.h);
-    schedule_.load_states(args_.get<const void>(kCx), shape_.c, pseudo_layer_, scratch_.c);
-    schedule_.load_states(args_.get<const void>(kDhy), shape_.h, pseudo_layer_, scratch_.dh);
-    schedule_.load_states(args_.get<const void>(kDcy), shape_.c, pseudo_layer_, scratch_.dc);
+    schedule_.load_states(args_.get<const void>(kHx), pseudo_layer_, scratch_.h);
+    schedule_.load_states(args_.get<const void>(kCx), pseudo_layer_, scratch_.c);
+    schedule_.load_states(args_.get<const void>(kDhy), pseudo_layer_, scratch_.dh);
+    schedule_.load_states(args_.get<const void>(kDcy), pseudo_layer_, scratch_.dc);
   }
 
   // The product that ends the later step shares a tile with this step's cells, so threads meet once a step.
@@ -190,7 +189,6 @@ class Recurrence {
     });
   }
 
-  const RnnShape& shape_;
   const RnnNetwork& net_;
   const KernelArgs args_;
   const RnnSchedule& schedule_;
@@ -232,8 +230,7 @@ void run_backward(const RnnShape& shape, KernelArgs args) {
   for (int64_t layer = net.layers - 1; layer >= 0; --layer) {
     const int64_t first = layer * net.directions;
     for_each_direction(shape, [&](int64_t direction) {
-      Recurrence<T>(shape, args, schedule, first + direction, scratch.directions[direction], reserve,
-                    gradient)
+      Recurrence<T>(net, args, schedule, first + direction, scratch.directions[direction], reserve, gradient)
           .run();
     });
     gradient.row_stride = net.inputs_of(layer);

@@ -11,13 +11,15 @@ struct Scratch {
   Scratch(const RnnShape& shape, void* buffer) {
     const RnnNetwork& net = shape.network;
     Carver carver(buffer);
-    input = carver.take<T>(shape.batch.rows * std::max(net.inputs, net.inputs_of(net.layers - 1)));
+    const int64_t widest = std::max(net.inputs, net.inputs_of(net.layers - 1));
+    input = carver.take<T>(shape.batch.rows * widest);
+    panels = carver.take<T>(PackedMatrix<T>::capacity(shape.batch.rows, std::max(widest, net.hidden)));
     h = carver.take<T>(shape.batch.sequences, net.outputs);
     previous = carver.take<T>(shape.batch.rows, net.outputs);
     bytes = carver.bytes();
   }
 
-  T* input;
+  T *input, *panels;
   Matrix<T> h, previous;  // The initial state, and the state that each row started from.
   int64_t bytes;
 };
@@ -66,8 +68,8 @@ void run_backward(const RnnShape& shape, KernelArgs args) {
   T* const space = args.get<T>(kRnnWeights);
   const auto add_products = [&](int64_t offset, Matrix<T> terms, Matrix<T> factors) {
     if (offset < 0) return;
-    parallel_gemm(terms.row_stride, factors.row_stride, rows, read_only(terms).transposed(),
-                  read_only(factors), {space + offset, factors.row_stride}, true);
+    add_transposed_product(terms.row_stride, factors.row_stride, rows, read_only(terms), read_only(factors),
+                           {space + offset, factors.row_stride}, scratch.panels);
   };
 
   Matrix<T> input{scratch.input, net.inputs};
@@ -78,7 +80,7 @@ void run_backward(const RnnShape& shape, KernelArgs args) {
       input = after_dropout(reserve.dropout, layer - 1, rows, reserve.outputs[layer - 1],
                             {scratch.input, net.width()});
     }
-    schedule.load_states(args.get<const void>(kHx), shape.h, pseudo_layer, scratch.h);
+    schedule.load_states(args.get<const void>(kHx), pseudo_layer, scratch.h);
     gather_previous(schedule, direction, reserve.outputs[layer].at(0, direction * net.outputs), scratch);
     const RnnWeights at = net.weights(pseudo_layer);
     const RnnGradients<T>& gradients = reserve.gradients[pseudo_layer];

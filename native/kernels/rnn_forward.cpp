@@ -108,10 +108,9 @@ bool has_few_rows(int64_t at_a_time, int64_t in_all) { return at_a_time <= 2 || 
 template <class T>
 class Recurrence {
  public:
-  Recurrence(const RnnShape& shape, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
+  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
              const DirectionScratch<T>& scratch, const RnnActivations<T>& activations, Matrix<T> output)
-      : shape_(shape),
-        net_(shape.network),
+      : net_(net),
         args_(args),
         schedule_(schedule),
         pseudo_layer_(pseudo_layer),
@@ -128,8 +127,9 @@ class Recurrence {
       const auto last = [&](Matrix<T> history, Matrix<T> initial) {
         return (row < 0 ? initial.at(b, 0) : history.at(row, 0)).data;
       };
-      schedule_.store_state(last(output_, scratch_.h), args_.get<void>(kHy), shape_.h, pseudo_layer_, b);
-      schedule_.store_state(last(kept_.cells, scratch_.c), args_.get<void>(kCy), shape_.c, pseudo_layer_, b);
+      schedule_.store_state(last(output_, scratch_.h), net_.outputs, args_.get<void>(kHy), pseudo_layer_, b);
+      schedule_.store_state(last(kept_.cells, scratch_.c), net_.hidden, args_.get<void>(kCy), pseudo_layer_,
+                            b);
     }
   }
 
@@ -152,8 +152,8 @@ class Recurrence {
       T* const total = scratch_.bias + (gate + is_gated_term(gate)) * net_.hidden;
       for (int64_t j = 0; j < net_.hidden; ++j) total[j] += space[at.recurrent_bias + gate * net_.hidden + j];
     }
-    schedule_.load_states(args_.get<const void>(kHx), shape_.h, pseudo_layer_, scratch_.h);
-    schedule_.load_states(args_.get<const void>(kCx), shape_.c, pseudo_layer_, scratch_.c);
+    schedule_.load_states(args_.get<const void>(kHx), pseudo_layer_, scratch_.h);
+    schedule_.load_states(args_.get<const void>(kCx), pseudo_layer_, scratch_.c);
   }
 
   // The reset gate scales the recurrent term of a GRU's new gate, so that term is kept apart.
@@ -205,7 +205,6 @@ class Recurrence {
     });
   }
 
-  const RnnShape& shape_;
   const RnnNetwork& net_;
   const KernelArgs args_;
   const RnnSchedule& schedule_;
@@ -260,7 +259,7 @@ void run_forward(const RnnShape& shape, bool training, KernelArgs args) {
     }
     data = training ? reserve.outputs[layer] : scratch.output;
     for_each_direction(shape, [&](int64_t direction) {
-      Recurrence<T>(shape, args, schedule, first + direction, scratch.directions[direction],
+      Recurrence<T>(net, args, schedule, first + direction, scratch.directions[direction],
                     activations(direction), data.at(0, direction * net.outputs))
           .run();
     });

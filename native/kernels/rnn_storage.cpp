@@ -98,27 +98,25 @@ void RnnSchedule::scatter(Matrix<T> matrix, void* destination, T padding) const 
   });
 }
 
-int64_t RnnSchedule::state_offset(const Layout& layout, int64_t pseudo_layer, int64_t b) const {
-  return (pseudo_layer * layout.strides[0] + order_[b] * layout.strides[1]) * size_of(type_);
+int64_t RnnSchedule::state_offset(int64_t units, int64_t pseudo_layer, int64_t b) const {
+  return (pseudo_layer * sequences() + order_[b]) * units * size_of(type_);
 }
 
 template <class T>
-void RnnSchedule::load_states(const void* source, const Layout& layout, int64_t pseudo_layer,
-                              Matrix<T> states) const {
-  const int64_t given = source && steps() > 0 ? first_rows_[1] : 0;
+void RnnSchedule::load_states(const void* source, int64_t pseudo_layer, Matrix<T> states) const {
+  const int64_t units = states.row_stride, given = source && steps() > 0 ? first_rows_[1] : 0;
   std::fill(states.at(given, 0).data, states.at(sequences(), 0).data, T(0));
   for (int64_t b = 0; b < given; ++b) {
-    load_row(type_, static_cast<const char*>(source) + state_offset(layout, pseudo_layer, b),
-             layout.strides[2], states.at(b, 0).data, layout.dims[2]);
+    load_row(type_, static_cast<const char*>(source) + state_offset(units, pseudo_layer, b), 1,
+             states.at(b, 0).data, units);
   }
 }
 
 template <class T>
-void RnnSchedule::store_state(const T* state, void* destination, const Layout& layout, int64_t pseudo_layer,
+void RnnSchedule::store_state(const T* state, int64_t units, void* destination, int64_t pseudo_layer,
                               int64_t b) const {
   if (!destination) return;
-  store_row(state, type_, static_cast<char*>(destination) + state_offset(layout, pseudo_layer, b),
-            layout.strides[2], layout.dims[2]);
+  store_row(state, type_, static_cast<char*>(destination) + state_offset(units, pseudo_layer, b), 1, units);
 }
 
 template <class T>
@@ -155,9 +153,7 @@ Matrix<T> after_dropout(const DropoutDraw* draw, int64_t layer, int64_t rows, Ma
                         Matrix<T> result) {
   if (!draw || draw->probability == 0) return source;
   const int64_t count = rows * source.row_stride;
-  parallel_for(count, grain_for(2), [&](int64_t begin, int64_t end, int) {
-    draw->apply(layer * count + begin, end - begin, source.data + begin, result.data + begin);
-  });
+  draw->apply_in_parallel(layer * count, count, source.data, result.data);
   return result;
 }
 
@@ -171,13 +167,13 @@ void for_each_direction(const RnnShape& shape, FunctionRef<void(int64_t)> body) 
   });
 }
 
-#define ZDNN_INSTANTIATE(T)                                                                       \
-  template void RnnSchedule::gather(const void*, Matrix<T>) const;                                \
-  template void RnnSchedule::scatter(Matrix<T>, void*, T) const;                                  \
-  template void RnnSchedule::load_states(const void*, const Layout&, int64_t, Matrix<T>) const;   \
-  template void RnnSchedule::store_state(const T*, void*, const Layout&, int64_t, int64_t) const; \
-  template Matrix<T> after_dropout(const DropoutDraw*, int64_t, int64_t, Matrix<T>, Matrix<T>);   \
-  template struct RnnActivations<T>;                                                              \
+#define ZDNN_INSTANTIATE(T)                                                                     \
+  template void RnnSchedule::gather(const void*, Matrix<T>) const;                              \
+  template void RnnSchedule::scatter(Matrix<T>, void*, T) const;                                \
+  template void RnnSchedule::load_states(const void*, int64_t, Matrix<T>) const;                \
+  template void RnnSchedule::store_state(const T*, int64_t, void*, int64_t, int64_t) const;     \
+  template Matrix<T> after_dropout(const DropoutDraw*, int64_t, int64_t, Matrix<T>, Matrix<T>); \
+  template struct RnnActivations<T>;                                                            \
   template struct RnnReserve<T>;
 ZDNN_INSTANTIATE(float)
 ZDNN_INSTANTIATE(double)

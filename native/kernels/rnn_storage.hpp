@@ -31,11 +31,6 @@ class Carver {
   int64_t bytes_ = 0;
 };
 
-template <class T>
-Matrix<const T> read_only(Matrix<T> matrix) {
-  return {matrix.data, matrix.row_stride, matrix.column_stride};
-}
-
 // One step of one direction.
 struct RnnStep {
   int64_t row, sequences;
@@ -71,15 +66,14 @@ class RnnSchedule {
   // Between the caller's states, which may be NULL for zeros or for nowhere, and ours. As in cuDNN, an empty
   // sequence's are zeros.
   template <class T>
-  void load_states(const void* source, const Layout& layout, int64_t pseudo_layer, Matrix<T> states) const;
+  void load_states(const void* source, int64_t pseudo_layer, Matrix<T> states) const;
   template <class T>
-  void store_state(const T* state, void* destination, const Layout& layout, int64_t pseudo_layer,
-                   int64_t b) const;
+  void store_state(const T* state, int64_t units, void* destination, int64_t pseudo_layer, int64_t b) const;
 
  private:
   // Calls `body` with our row, or -1 for padding, and the byte offset of the caller's.
   void for_each_row(int64_t width, FunctionRef<void(int64_t row, int64_t offset)> body) const;
-  int64_t state_offset(const Layout& layout, int64_t pseudo_layer, int64_t b) const;
+  int64_t state_offset(int64_t units, int64_t pseudo_layer, int64_t b) const;
 
   RnnBatch batch_;
   DataType type_;

@@ -25,12 +25,12 @@ void require_input(RnnDataArg xDesc, const RnnNetwork& network) {
 }
 
 // cuDNN ignores the descriptor's data type, and dimensions of 1 after the third: PyTorch passes five.
-void describe_states(Optional<const TensorDescriptor> desc, Layout& states) {
+void require_states(Optional<const TensorDescriptor> desc, const Layout& states) {
   ZDNN_CHECK(desc, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, desc.name, " must not be NULL");
   const Layout& given = layout_of(TensorArg{desc});
   ZDNN_REQUIRE(given.rank() >= 3 && given.dims.slice(0, 3) == states.dims && given.count() == states.count(),
                desc.name, " has dimensions ", given.dims, "; they must be ", states.dims);
-  states.strides = given.strides.slice(0, 3);
+  ZDNN_REQUIRE(given.is_packed(), desc.name, " (", given, ") must be fully packed");
 }
 
 RnnClip<double> clip_of(const RnnOptions& options) {
@@ -47,37 +47,41 @@ size_t reserve_space_bytes(const RnnNetwork& network, RnnDataArg xDesc) {
 
 RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
                  RnnDataArg yDesc)
-    : handle_(handle), options_(rnnDesc.options), x_(*xDesc), y_(*yDesc), problem_{} {
+    : handle_(handle), options_(rnnDesc.options), x_(xDesc), y_(yDesc), problem_{} {
   ZDNN_REQUIRE(!network.skips_input || network.inputs == network.hidden,
                "rnnDesc: with CUDNN_SKIP_INPUT, the input size (", network.inputs,
                ") must be the hidden size (", network.hidden, ")");
   require_input(xDesc, network);
-  require_data(yDesc, network, network.width());
-  ZDNN_REQUIRE(
-      y_.batch.order == x_.batch.order && y_.batch.steps == x_.batch.steps && y_.lengths == x_.lengths,
-      yDesc.name, " must have the layout and the sequence lengths of ", xDesc.name);
-  const auto states = [&](int64_t units) {
-    return Layout::packed(network.type, {network.pseudo_layers(), x_.batch.sequences, units});
-  };
-  problem_.shape = {network, x_.batch, states(network.outputs), states(network.hidden)};
+  problem_.shape = {network, x_->batch};
+  require_output(yDesc);
 }
 
-void RnnCall::describe_h(Optional<const TensorDescriptor> desc) { describe_states(desc, problem_.shape.h); }
+void RnnCall::require_output(RnnDataArg yDesc) const {
+  require_data(yDesc, problem_.shape.network, problem_.shape.network.width());
+  const RnnBatch& batch = yDesc->batch;
+  ZDNN_REQUIRE(
+      batch.order == x_->batch.order && batch.steps == x_->batch.steps && yDesc->lengths == x_->lengths,
+      yDesc.name, " must have the layout and the sequence lengths of ", x_.name);
+}
 
-void RnnCall::describe_c(Optional<const TensorDescriptor> desc) {
-  if (options_.cell == CUDNN_LSTM) describe_states(desc, problem_.shape.c);
+void RnnCall::require_h(Optional<const TensorDescriptor> desc) const {
+  require_states(desc, problem_.shape.states(options_.outputs));
+}
+
+void RnnCall::require_c(Optional<const TensorDescriptor> desc) const {
+  if (options_.cell == CUDNN_LSTM) require_states(desc, problem_.shape.states(options_.hidden));
 }
 
 void RnnCall::forward(const Space& weights, const Space* reserve, In x, RnnStates initial, Out y,
                       RnnStates final) {
-  Arguments arguments{x, initial, y, final, {}, y_.padding};
+  Arguments arguments{x, initial, y, final, {}, y_->padding};
   if (reserve && options_.layers > 1) arguments.dropout = options_.dropout.settings("rnnDesc's dropoutDesc");
   run(reserve ? RnnProblem::training : RnnProblem::inference, weights, reserve, arguments);
 }
 
 void RnnCall::backward_data(const Space& weights, const Space& reserve, In dy, RnnStates initial,
                             RnnStates dfinal, Out dx, RnnStates dinitial) {
-  run(RnnProblem::backward_data, weights, &reserve, {dy, initial, dx, dinitial, dfinal, x_.padding});
+  run(RnnProblem::backward_data, weights, &reserve, {dy, initial, dx, dinitial, dfinal, x_->padding});
 }
 
 void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x, const void* hx,
@@ -89,12 +93,12 @@ void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x
 void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* reserve, Arguments arguments) {
   const RnnNetwork& network = problem_.shape.network;
   weights.require(weight_space_bytes(network));
-  if (reserve) reserve->require(rnn_reserve_size(network, x_.batch.rows).bytes);
+  if (reserve) reserve->require(rnn_reserve_size(network, x_->batch.rows).bytes);
   auto& [src, initial, dst, written, dfinal, padding, dropout] = arguments;
   if (network.cell != RnnCell::lstm) initial.c = written.c = dfinal.c = nullptr;
   const RnnSettings settings{clip_of(options_), padding};
   const std::initializer_list<Pointer> pointers = {&settings,
-                                                   x_.lengths.data(),
+                                                   x_->lengths.data(),
                                                    weights.data,
                                                    reserve ? reserve->data.pointer : nullptr,
                                                    src,
@@ -132,8 +136,8 @@ void RNNForward(Handle& handle, const RNNDescriptor& rnnDesc, cudnnForwardMode_t
                 const void* cx, void* cy, size_t weightSpaceSize, In weightSpace, size_t, void*,
                 size_t reserveSpaceSize, void* reserveSpace) {
   RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
-  call.describe_h(hDesc);
-  call.describe_c(cDesc);
+  call.require_h(hDesc);
+  call.require_c(cDesc);
   const Space reserve{{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"};
   call.forward({weightSpace, weightSpaceSize, "weightSpaceSize"},
                fwdMode == CUDNN_FWD_MODE_TRAINING ? &reserve : nullptr, x, {hx, cx}, y, {hy, cy});
@@ -146,8 +150,8 @@ void RNNBackwardData_v8(Handle& handle, const RNNDescriptor& rnnDesc, const int3
                         const void* dcy, void* dcx, size_t weightSpaceSize, In weightSpace, size_t, void*,
                         size_t reserveSpaceSize, void* reserveSpace) {
   RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
-  call.describe_h(hDesc);
-  call.describe_c(cDesc);
+  call.require_h(hDesc);
+  call.require_c(cDesc);
   call.backward_data({weightSpace, weightSpaceSize, "weightSpaceSize"},
                      {{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"}, dy, {hx, cx},
                      {dhy, dcy}, dx, {dhx, dcx});
@@ -159,7 +163,7 @@ void RNNBackwardWeights_v8(Handle& handle, const RNNDescriptor& rnnDesc, cudnnWg
                            size_t weightSpaceSize, void* dweightSpace, size_t, void*, size_t reserveSpaceSize,
                            void* reserveSpace) {
   RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
-  call.describe_h(hDesc);
+  call.require_h(hDesc);
   call.backward_weights({{dweightSpace, "dweightSpace"}, weightSpaceSize, "weightSpaceSize"},
                         {{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"}, x, hx,
                         addGrad == CUDNN_WGRAD_MODE_SET);

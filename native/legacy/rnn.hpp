@@ -20,9 +20,10 @@ class RnnCall {
   RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
           RnnDataArg yDesc);
 
-  // Each of these is checked against the network. States that get none are packed.
-  void describe_h(Optional<const TensorDescriptor> desc);
-  void describe_c(Optional<const TensorDescriptor> desc);  // Only an LSTM looks at it.
+  // Checks of other descriptors against the network.
+  void require_output(RnnDataArg yDesc) const;
+  void require_h(Optional<const TensorDescriptor> desc) const;
+  void require_c(Optional<const TensorDescriptor> desc) const;  // Only an LSTM looks at it.
 
   // Inference has no reserve space.
   void forward(const Space& weights, const Space* reserve, In x, RnnStates initial, Out y, RnnStates final);
@@ -44,7 +45,7 @@ class RnnCall {
 
   Handle& handle_;
   const RnnOptions& options_;
-  const RNNDataDescriptor &x_, &y_;
+  const RnnDataArg x_, y_;
   RnnProblem problem_;
 };
 

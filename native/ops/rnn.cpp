@@ -49,8 +49,8 @@ class RnnLowering {
   Tensor optional(P::Slot slot, const Layout& layout) {
     return problem_.has(slot) ? builder_.external(slot, layout) : Tensor();
   }
-  Tensor h(P::Slot slot) { return optional(slot, shape_.h); }
-  Tensor c(P::Slot slot) { return optional(slot, shape_.c); }
+  Tensor h(P::Slot slot) { return optional(slot, shape_.states(net_.outputs)); }
+  Tensor c(P::Slot slot) { return optional(slot, shape_.states(net_.hidden)); }
   Tensor data(P::Slot slot, int64_t width) {
     return builder_.external(slot, Layout::packed(net_.type, {shape_.batch.rows, width}));
   }
