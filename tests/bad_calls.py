@@ -29,6 +29,8 @@ SETTERS = {
     "CTCLossDescriptor": ("cudnnSetCTCLossDescriptor", 0),
     "RNNDescriptor": ("cudnnSetRNNDescriptor_v8", 0, 2, 2, 0, 0, 0, 0, 0, 2, 2, 2, 1, None, 1),
     "RNNDataDescriptor": ("cudnnSetRNNDataDescriptor", 0, 0, 2, 2, 2, [2, 2], None),
+    "SeqDataDescriptor": ("cudnnSetSeqDataDescriptor", 0, 4, [2, 2, 1, 2], [0, 1, 2, 3], 2, [2, 2], None),
+    "AttnDescriptor": ("cudnnSetAttnDescriptor", 2, 2, 1.0, 0, 0, 0, None, None, *[2] * 11),
 }
 
 
