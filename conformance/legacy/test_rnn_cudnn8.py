@@ -227,9 +227,30 @@ def test_bad_call(cudnn, name, fault):
     check_bad_call(cudnn, f"cudnnRNN{name}", arguments, fault, BAD_CALLS[name][fault])
 
 
-@pytest.mark.parametrize(
-    ("sizes", "status"), [((7, 0), "BAD_PARAM"), ((0, 0), "BAD_PARAM"), ((3, 2), "NOT_SUPPORTED")]
-)
-def test_bad_projection(cudnn, sizes, status):
-    with cudnn.refused(status, naming="ProjSize"):
-        cudnn.cudnnSetRNNProjectionLayers(cudnn.handle, describe(cudnn, STACKED), *sizes)
+@pytest.mark.parametrize(("size", "status"), [(7, "NOT_SUPPORTED"), (0, "BAD_PARAM")])
+def test_bad_projection(cudnn, size, status):
+    with cudnn.refused(status, naming="recProjSize"):
+        cudnn.cudnnSetRNNProjectionLayers(cudnn.handle, describe(cudnn, STACKED), size, 0)
+
+
+def test_sizes_as_cudnn_8_9_7_answers(cudnn):
+    desc, size = describe(cudnn, STACKED), np.zeros(1, np.uint64)
+    for dims, expected in [((3, 1, 5), 5568), ((3, 5, 2), 6336), ((3, 5, 1, 1), 6336)]:
+        x = cudnn.tensor_descriptor(dims)
+        cudnn.cudnnGetRNNParamsSize(cudnn.handle, desc, x, size, FLOAT.enum)
+        assert size[0] == expected
+    with cudnn.refused(naming="dataType"):
+        cudnn.cudnnGetRNNParamsSize(cudnn.handle, desc, x, size, HALF.enum)
+    part = cudnn.create("FilterDescriptor")
+    with cudnn.refused("INVALID_VALUE", naming="wDesc"):
+        cudnn.query(
+            "cudnnGetRNNLinLayerMatrixParams",
+            cudnn.handle,
+            desc,
+            2,
+            x,
+            weights_filter(cudnn, 10),
+            None,
+            5,
+            part,
+        )

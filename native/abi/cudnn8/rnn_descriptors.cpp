@@ -20,7 +20,9 @@ namespace {
 RnnLinearLayer linear_layer(const RNNDescriptor& rnnDesc, int pseudoLayer, TensorArg xDesc, FilterArg wDesc,
                             int linLayerID) {
   const RnnNetwork network = rnnDesc.network(step_vector_size(xDesc), step_type(xDesc));
-  require_bytes(weight_space(wDesc, {}, network).bytes, wDesc.name, weight_space_bytes(network));
+  ZDNN_CHECK(weight_space(wDesc, {}, network).bytes >= weight_space_bytes(network),
+             CUDNN_STATUS_INVALID_VALUE, wDesc.name, " must have at least ", network.weight_count(),
+             " elements");
   return {network, pseudoLayer, linLayerID};
 }
 
@@ -34,13 +36,13 @@ void describe_filter(const WeightsPlace& place, FilterArg wDesc, const void* w, 
 
 namespace api {
 
-void SetRNNDescriptor_v6(Handle*, RNNDescriptor& rnnDesc, int hiddenSize, int numLayers,
+void SetRNNDescriptor_v6(Handle&, RNNDescriptor& rnnDesc, int hiddenSize, int numLayers,
                          DropoutDescriptor* dropoutDesc, cudnnRNNInputMode_t inputMode,
                          cudnnDirectionMode_t direction, cudnnRNNMode_t cellMode, cudnnRNNAlgo_t algo,
                          cudnnDataType_t mathPrec) {
   require_positive(hiddenSize, "hiddenSize");
   require_positive(numLayers, "numLayers");
-  ZDNN_REQUIRE(is_sequence_type(mathPrec), "mathPrec must be half, bfloat16, float or double");
+  ZDNN_SUPPORTED(is_sequence_type(mathPrec), "mathPrec must be half, bfloat16, float or double");
   rnnDesc.options = {algo,       cellMode,           CUDNN_RNN_DOUBLE_BIAS,
                      direction,  inputMode,          mathPrec,
                      mathPrec,   CUDNN_DEFAULT_MATH, 0,
@@ -48,7 +50,7 @@ void SetRNNDescriptor_v6(Handle*, RNNDescriptor& rnnDesc, int hiddenSize, int nu
                      dropoutDesc};
 }
 
-void GetRNNDescriptor_v6(Handle*, const RNNDescriptor& rnnDesc, int* hiddenSize, int* numLayers,
+void GetRNNDescriptor_v6(Handle&, const RNNDescriptor& rnnDesc, int* hiddenSize, int* numLayers,
                          DropoutDescriptor** dropoutDesc, cudnnRNNInputMode_t* inputMode,
                          cudnnDirectionMode_t* direction, cudnnRNNMode_t* cellMode, cudnnRNNAlgo_t* algo,
                          cudnnDataType_t* mathPrec) {
@@ -86,26 +88,25 @@ void GetRNNPaddingMode(const RNNDescriptor& rnnDesc, unsigned& paddingMode) {
   paddingMode = rnnDesc.options.flags;
 }
 
-void RNNSetClip(Handle*, RNNDescriptor& rnnDesc, cudnnRNNClipMode_t clipMode,
+void RNNSetClip(Handle&, RNNDescriptor& rnnDesc, cudnnRNNClipMode_t clipMode,
                 cudnnNanPropagation_t clipNanOpt, double lclip, double rclip) {
   rnnDesc.set_clip(clipMode, clipNanOpt, lclip, rclip);
 }
 
-void RNNGetClip(Handle*, const RNNDescriptor& rnnDesc, cudnnRNNClipMode_t* clipMode,
+void RNNGetClip(Handle&, const RNNDescriptor& rnnDesc, cudnnRNNClipMode_t* clipMode,
                 cudnnNanPropagation_t* clipNanOpt, double* lclip, double* rclip) {
   rnnDesc.get_clip(clipMode, clipNanOpt, lclip, rclip);
 }
 
-void SetRNNProjectionLayers(Handle*, RNNDescriptor& rnnDesc, int recProjSize, int outProjSize) {
+// cuDNN never had an output projection, and ignores its size.
+void SetRNNProjectionLayers(Handle&, RNNDescriptor& rnnDesc, int recProjSize, int) {
   RnnOptions& options = rnnDesc.options;
-  ZDNN_REQUIRE(recProjSize > 0 && recProjSize <= options.hidden, "recProjSize is ", recProjSize,
-               "; it must be from 1 to the hidden size, ", options.hidden);
-  ZDNN_SUPPORTED(outProjSize == 0, "outProjSize must be 0");
+  require_positive(recProjSize, "recProjSize");
   require_projection(options.cell, options.hidden, recProjSize, "recProjSize");
   options.outputs = recProjSize;
 }
 
-void GetRNNProjectionLayers(Handle*, const RNNDescriptor& rnnDesc, int* recProjSize, int* outProjSize) {
+void GetRNNProjectionLayers(Handle&, const RNNDescriptor& rnnDesc, int* recProjSize, int* outProjSize) {
   report(recProjSize, rnnDesc.options.outputs);
   report(outProjSize, 0);
 }
@@ -129,8 +130,9 @@ void SetPersistentRNNPlan(RNNDescriptor&, const PersistentRNNPlan&) {}
 
 void GetRNNParamsSize(Handle&, const RNNDescriptor& rnnDesc, TensorArg xDesc, size_t& sizeInBytes,
                       cudnnDataType_t dataType) {
-  ZDNN_SUPPORTED(is_sequence_type(dataType), "dataType must be half, bfloat16, float or double");
-  sizeInBytes = weight_space_bytes(rnnDesc.network(step_vector_size(xDesc), element_type(dataType)));
+  const RnnNetwork network = rnnDesc.network(step_vector_size(xDesc), step_type(xDesc));
+  ZDNN_REQUIRE(dataType == xDesc->data_type, "dataType must be that of xDesc");
+  sizeInBytes = weight_space_bytes(network);
 }
 
 // TensorFlow passes NULL for w, to learn offsets.

@@ -1,17 +1,12 @@
 #include "abi/cudnn8/rnn_steps.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "base/status.hpp"
 
 namespace zdnn {
 
-int64_t step_vector_size(TensorArg step) {
-  const int64_t size = layout_of(step).dims.from(1).product();
-  ZDNN_SUPPORTED(size <= INT_MAX, step.name, " has vectors of ", size, ", which does not fit an int");
-  return size;
-}
+int64_t step_vector_size(TensorArg step) { return layout_of(step).dims[1]; }
 
 DataType step_type(TensorArg step) {
   const DataType type = layout_of(step).type;
@@ -27,7 +22,8 @@ RnnSteps::RnnSteps(int seqLength, Named<const TensorDescriptor* const> steps) : 
     ZDNN_REQUIRE(step && step->is(ObjectKind::TensorDescriptor), name_, "[", t,
                  "] must be a tensor descriptor");
     const Layout& layout = layout_of(step);
-    ZDNN_REQUIRE(layout.is_packed(), name_, "[", t, "] (", layout, ") must be fully packed");
+    ZDNN_REQUIRE(layout.is_packed() && layout.dims.from(2).product() == 1, name_, "[", t, "] (", layout,
+                 ") must be fully packed, with dimensions of 1 after the second");
     ZDNN_REQUIRE(step_type(step) == step_type(before) && step_vector_size(step) == step_vector_size(before) &&
                      layout.dims[0] <= before->layout.dims[0],
                  name_, "[", t, "] (", layout,
