@@ -117,6 +117,16 @@ def test_sizes_that_are_blocked_and_threaded(cudnn, cell, count):
 
 
 @pytest.mark.unrecorded
+def test_more_vectors_than_one_slab_or_tile_holds(cudnn):
+    Run(cudnn, Network("GRU", 9, 10), Batch([4] * 60 + [2] * 55, PACKED)).check_training()
+
+
+@pytest.mark.unrecorded
+def test_all_sequences_empty(cudnn):
+    Run(cudnn, PROJECTED, Batch((0, 0), fill=2.0, extra_steps=2)).check_training()
+
+
+@pytest.mark.unrecorded
 def test_reserve_space_can_be_copied_and_used_twice(cudnn):
     run = Run(cudnn, stacked("GRU"), UNEVEN)
     expected = run.check_forward(training=True)
@@ -138,10 +148,15 @@ def test_states_can_be_updated_in_place(cudnn):
 
 
 @pytest.mark.zdnn_only
-def test_new_lengths_reuse_the_plan(cudnn):
-    Run(cudnn, PROJECTED, Batch((5, 2, 4))).check_training()
+@pytest.mark.parametrize(
+    "batches",
+    [(Batch((5, 2, 4)), Batch((1, 5, 5))), (Batch((20, 12, 1), PACKED), Batch((15, 14, 9), PACKED))],
+    ids=["padded", "packed"],
+)
+def test_new_lengths_reuse_the_plan(cudnn, batches):
+    Run(cudnn, PROJECTED, batches[0]).check_training()
     with cudnn.trace() as lines:
-        Run(cudnn, PROJECTED, Batch((1, 5, 5))).check_training()
+        Run(cudnn, PROJECTED, batches[1]).check_training()
     assert any("plan cache hit" in line for line in lines)
     assert not any("plan cache miss" in line for line in lines)
 

@@ -1,5 +1,7 @@
 #include "kernels/packed_matrix.hpp"
 
+#include <optional>
+
 #include "kernels/block.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
@@ -8,6 +10,10 @@ namespace zdnn {
 namespace {
 
 constexpr int64_t kHeight = 96;  // Of a tile.
+// Of the panels that are multiplied together, which stay in L2.
+constexpr int64_t kMostDepth = 320;
+template <class T>
+constexpr int64_t kWidth = 512 / sizeof(T);
 
 template <class T, int kBytes>
 T sum_of_lanes(Vector<T, kBytes> vector) {
@@ -63,67 +69,65 @@ void multiply_by_dots(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix
   });
 }
 
-// Takes as many panels at a time as stay in L2.
-template <class T>
-void multiply_cached(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
-                     bool accumulate) {
-  constexpr int64_t kCachedBytes = 1 << 17;
-  const int64_t width = round_up(ceil_div(kCachedBytes / sizeof(T), k), kPackedColumns);
-  for (int64_t j = 0; j < n; j += width)
-    multiply_panels(m, std::min(width, n - j), k, a, panels + j * k, c.at(0, j), accumulate);
-}
-
 }  // namespace
 
 template <class T>
 PackedMatrix<T>::PackedMatrix(Matrix<const T> matrix, int64_t depth, int64_t columns, T* storage,
                               bool few_rows)
-    : matrix_(matrix), depth_(depth) {
-  if (few_rows && matrix.row_stride == 1) return;
+    : matrix_(matrix), depth_(depth), columns_(columns) {
+  if (depth == 0 || (few_rows && matrix.row_stride == 1)) return;
+  const int64_t slabs = ceil_div(depth, kMostDepth), across = ceil_div(columns, kWidth<T>);
+  slab_depth_ = ceil_div(depth, slabs);
   panels_ = storage;
-  parallel_for(ceil_div(columns, kPackedColumns), grain_for(depth * kPackedColumns),
+  parallel_for(ceil_div(depth, slab_depth_) * across, grain_for(slab_depth_ * kWidth<T> / 2),
                [&](int64_t begin, int64_t end, int) {
-                 const int64_t first = begin * kPackedColumns, last = std::min(columns, end * kPackedColumns);
-                 pack_panels(depth, last - first, matrix.at(0, first), storage + first * depth);
+                 for (int64_t block = begin; block < end; ++block) {
+                   const int64_t p = block / across * slab_depth_, j = block % across * kWidth<T>;
+                   pack_panels(std::min(slab_depth_, depth - p), std::min(kWidth<T>, columns - j),
+                               matrix.at(p, j), panels_at(p, j));
+                 }
                });
+}
+
+template <class T>
+T* PackedMatrix<T>::panels_at(int64_t row, int64_t column) const {
+  return panels_ + capacity(row, columns_) + column * std::min(slab_depth_, depth_ - row);
 }
 
 template <class T>
 void PackedMatrix<T>::multiply(Range rows, Range columns, Matrix<const T> a, Matrix<T> c,
                                bool accumulate) const {
-  if (rows.size() == 0) return;
+  const int64_t m = rows.size();
+  if (m == 0) return;
   a = a.at(rows.begin, 0);
-  c = c.at(rows.begin, columns.begin);
-  const int64_t m = rows.size(), n = columns.size();
-  if (panels_) return multiply_cached(m, n, depth_, a, panels_ + columns.begin * depth_, c, accumulate);
-  multiply_by_dots(m, n, depth_, a, matrix_.at(0, columns.begin), c, accumulate);
+  c = c.at(rows.begin, 0);
+  if (!panels_) {
+    return multiply_by_dots(m, columns.size(), depth_, a, matrix_.at(0, columns.begin),
+                            c.at(0, columns.begin), accumulate);
+  }
+  // The rows of a transposed factor would all fall into a few sets of the cache, so it is copied.
+  std::optional<ThreadScratch<T>> copy;
+  const int64_t pitch = round_up(slab_depth_, 16) | 16;
+  if (a.column_stride != 1) copy.emplace(m * pitch);
+  for (int64_t p = 0; p < depth_; p += slab_depth_) {
+    const int64_t depth = std::min(slab_depth_, depth_ - p);
+    if (copy)
+      read_block({kTypeOf<T>, const_cast<T*>(a.at(0, p).data), m, depth, a.row_stride, a.column_stride},
+                 copy->data(), pitch);
+    const Matrix<const T> slab = copy ? Matrix<const T>{copy->data(), pitch} : a.at(0, p);
+    for (int64_t j = columns.begin; j < columns.end; j += kWidth<T>) {
+      multiply_panels(m, std::min(kWidth<T>, columns.end - j), depth, slab, panels_at(p, j), c.at(0, j),
+                      accumulate || p > 0);
+    }
+  }
 }
 
 template <class T>
-void add_transposed_product(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b,
-                            Matrix<T> c, T* storage) {
-  constexpr int64_t kDepth = 256, kPitch = kDepth + 16;
-  const auto panels = [=](int64_t p) { return storage + PackedMatrix<T>::capacity(p, n); };
-  parallel_for(ceil_div(k, kDepth), grain_for(kDepth * n), [&](int64_t begin, int64_t end, int) {
-    for (int64_t p = begin * kDepth; p < end * kDepth; p += kDepth)
-      pack_panels(std::min(kDepth, k - p), n, b.at(p, 0), panels(p));
-  });
-  for_each_tile(m, n, k, [&](Range rows, Range columns) {
-    const ThreadScratch<T> band(kHeight * kPitch);
-    for (int64_t p = 0; p < k; p += kDepth) {
-      const int64_t depth = std::min(kDepth, k - p);
-      read_block({kTypeOf<T>, const_cast<T*>(a.at(p, rows.begin).data), rows.size(), depth, 1, a.row_stride},
-                 band.data(), kPitch);
-      multiply_cached(rows.size(), columns.size(), depth, {band.data(), kPitch},
-                      panels(p) + columns.begin * depth, c.at(rows.begin, columns.begin), true);
-    }
-  });
+void PackedMatrix<T>::multiply_all(int64_t rows, Matrix<const T> a, Matrix<T> c, bool accumulate) const {
+  for_each_tile(rows, columns_, depth_,
+                [&](Range band, Range columns) { multiply(band, columns, a, c, accumulate); });
 }
 
-template void add_transposed_product(int64_t, int64_t, int64_t, Matrix<const float>, Matrix<const float>,
-                                     Matrix<float>, float*);
-template void add_transposed_product(int64_t, int64_t, int64_t, Matrix<const double>, Matrix<const double>,
-                                     Matrix<double>, double*);
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 

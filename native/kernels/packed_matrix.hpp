@@ -23,21 +23,21 @@ class PackedMatrix {
   // used where it lies instead.
   PackedMatrix(Matrix<const T> matrix, int64_t depth, int64_t columns, T* storage, bool few_rows = false);
 
-  // c[rows, columns] = a[rows, :] matrix[:, columns], added to c if `accumulate`. The rows of a and c are
-  // contiguous. Runs on the calling thread.
+  // c[rows, columns] = a[rows, :] matrix[:, columns], added to c if `accumulate`. The rows of c are
+  // contiguous, like those of a unless the matrix was packed. Runs on the calling thread.
   void multiply(Range rows, Range columns, Matrix<const T> a, Matrix<T> c, bool accumulate) const;
+  // The same for all columns, on all threads.
+  void multiply_all(int64_t rows, Matrix<const T> a, Matrix<T> c, bool accumulate) const;
 
  private:
-  Matrix<const T> matrix_ = {};
-  int64_t depth_ = 0;
-  const T* panels_ = nullptr;
-};
+  // The panels of the slab that starts at `row`, from `column` on.
+  T* panels_at(int64_t row, int64_t column) const;
 
-// c[m, n] += a[k, m]' b[k, n] on all threads, for a long k: a weight gradient. All rows are contiguous, and
-// `storage` has PackedMatrix<T>::capacity(k, n) elements.
-template <class T>
-void add_transposed_product(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<const T> b,
-                            Matrix<T> c, T* storage);
+  Matrix<const T> matrix_ = {};
+  int64_t depth_ = 0, columns_ = 0;
+  int64_t slab_depth_ = 0;  // Slabs of rows are packed apart, so that what meets one stays in L1.
+  T* panels_ = nullptr;
+};
 
 // Covers [rows, columns] with tiles, on as many threads as products of this `depth` repay. While the size
 // stays the same, a thread gets the same columns, and so finds its part of a packed matrix in its cache.

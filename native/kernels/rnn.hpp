@@ -26,6 +26,7 @@ struct RnnNetwork {
   int64_t gate_units() const { return gates() * hidden; }
   int64_t width() const { return directions * outputs; }
   int64_t inputs_of(int64_t layer) const { return layer == 0 ? inputs : width(); }
+  int64_t most_inputs() const { return layers > 1 && width() > inputs ? width() : inputs; }
   // A pseudo-layer is one direction of one layer.
   int64_t pseudo_layers() const { return layers * directions; }
   bool is_projected() const { return outputs < hidden; }
@@ -41,7 +42,7 @@ struct RnnBatch {
 
   Order order;
   int64_t steps, sequences;
-  int64_t rows;  // The vectors in the buffer, padding included.
+  int64_t rows;  // The vectors in the buffer, padding included. Kernels take packed buffers that have fewer.
 };
 
 struct RnnShape {

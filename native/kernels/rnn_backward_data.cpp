@@ -82,11 +82,13 @@ struct Scratch {
   Scratch(const RnnShape& shape, void* buffer) {
     const RnnNetwork& net = shape.network;
     Carver carver(buffer);
+    input_weights = carver.take<T>(PackedMatrix<T>::capacity(net.gate_units(), net.most_inputs()));
     gradient = carver.take<T>(shape.batch.rows * std::max(net.inputs, net.width()));
     for (int64_t i = 0; i < net.directions; ++i) directions.emplace_back(shape, carver);
     bytes = carver.bytes();
   }
 
+  T* input_weights;
   T* gradient;  // Of a layer's output, and then of its input.
   std::vector<DirectionScratch<T>> directions;
   int64_t bytes;
@@ -203,10 +205,12 @@ class Recurrence {
 // Without a matrix, every gate had the input itself.
 template <class T>
 void input_gradient(const RnnNetwork& net, const T* matrix, int64_t rows, Matrix<T> terms, Matrix<T> dx,
-                    bool accumulate) {
+                    bool accumulate, T* storage) {
   const int64_t width = dx.row_stride;
-  if (matrix)
-    return parallel_gemm(rows, width, net.gate_units(), read_only(terms), {matrix, width}, dx, accumulate);
+  if (matrix) {
+    const PackedMatrix<T> packed({matrix, width}, net.gate_units(), width, storage);
+    return packed.multiply_all(rows, read_only(terms), dx, accumulate);
+  }
   parallel_for(rows, grain_for(net.gate_units()), [&](int64_t begin, int64_t end, int) {
     for (int64_t row = begin; row < end; ++row) {
       T* const sums = dx.at(row, 0).data;
@@ -237,7 +241,8 @@ void run_backward(const RnnShape& shape, KernelArgs args) {
     for (int64_t direction = 0; direction < net.directions; ++direction) {
       const int64_t offset = net.weights(first + direction).input;
       input_gradient(net, offset < 0 ? nullptr : args.get<const T>(kRnnWeights) + offset, schedule.rows(),
-                     reserve.gradients[first + direction].input_terms, gradient, direction > 0);
+                     reserve.gradients[first + direction].input_terms, gradient, direction > 0,
+                     scratch.input_weights);
     }
     if (layer > 0) after_dropout(reserve.dropout, layer - 1, schedule.rows(), gradient, gradient);
   }

@@ -11,7 +11,7 @@ struct Scratch {
   Scratch(const RnnShape& shape, void* buffer) {
     const RnnNetwork& net = shape.network;
     Carver carver(buffer);
-    const int64_t widest = std::max(net.inputs, net.inputs_of(net.layers - 1));
+    const int64_t widest = net.most_inputs();
     input = carver.take<T>(shape.batch.rows * widest);
     panels = carver.take<T>(PackedMatrix<T>::capacity(shape.batch.rows, std::max(widest, net.hidden)));
     h = carver.take<T>(shape.batch.sequences, net.outputs);
@@ -68,8 +68,9 @@ void run_backward(const RnnShape& shape, KernelArgs args) {
   T* const space = args.get<T>(kRnnWeights);
   const auto add_products = [&](int64_t offset, Matrix<T> terms, Matrix<T> factors) {
     if (offset < 0) return;
-    add_transposed_product(terms.row_stride, factors.row_stride, rows, read_only(terms), read_only(factors),
-                           {space + offset, factors.row_stride}, scratch.panels);
+    const PackedMatrix<T> packed(read_only(factors), rows, factors.row_stride, scratch.panels);
+    packed.multiply_all(terms.row_stride, read_only(terms).transposed(), {space + offset, factors.row_stride},
+                        true);
   };
 
   Matrix<T> input{scratch.input, net.inputs};

@@ -87,7 +87,7 @@ struct Scratch {
   Scratch(const RnnShape& shape, bool training, void* buffer) {
     const RnnNetwork& net = shape.network;
     Carver carver(buffer);
-    const int64_t widest = std::max(net.inputs, net.inputs_of(net.layers - 1));
+    const int64_t widest = net.most_inputs();
     input_weights = carver.take<T>(PackedMatrix<T>::capacity(widest, net.gate_units()));
     input = carver.take<T>(shape.batch.rows * widest);
     output = carver.take<T>(training ? 0 : shape.batch.rows, net.width());
@@ -167,10 +167,8 @@ class Recurrence {
       run_cells(step, sequences, units);
     });
     if (!net_.is_projected()) return;
-    for_each_tile(step.sequences, net_.outputs, net_.hidden, [&](Range sequences, Range units) {
-      projection_.multiply(sequences, units, read_only(kept_.unprojected.at(step.row, 0)),
-                           output_.at(step.row, 0), false);
-    });
+    projection_.multiply_all(step.sequences, read_only(kept_.unprojected.at(step.row, 0)),
+                             output_.at(step.row, 0), false);
   }
 
   void add_recurrent_terms(const RnnStep& step, Range sequences, Range units, int64_t gate) const {
@@ -229,9 +227,7 @@ void set_input_terms(const RnnNetwork& net, const T* matrix, int64_t rows, Matri
   }
   const PackedMatrix<T> packed({matrix, 1, depth}, depth, net.gate_units(), storage,
                                has_few_rows(rows, rows));
-  for_each_tile(rows, net.gate_units(), depth, [&](Range band, Range columns) {
-    packed.multiply(band, columns, read_only(input), gates, false);
-  });
+  packed.multiply_all(rows, read_only(input), gates, false);
 }
 
 template <class T>

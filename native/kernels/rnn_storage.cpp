@@ -65,7 +65,8 @@ int64_t RnnSchedule::last_row(int64_t direction, int64_t b) const {
 
 void RnnSchedule::for_each_row(int64_t width, FunctionRef<void(int64_t, int64_t)> body) const {
   const int64_t row_bytes = width * size_of(type_), count = batch_.sequences;
-  parallel_for(batch_.rows, grain_for(width / 4 + 8), [&](int64_t begin, int64_t end, int) {
+  const int64_t given_rows = batch_.order == RnnBatch::packed ? rows() : batch_.rows;
+  parallel_for(given_rows, grain_for(width / 4 + 8), [&](int64_t begin, int64_t end, int) {
     for (int64_t i = begin; i < end; ++i) {
       if (batch_.order == RnnBatch::packed) {
         body(i, i * row_bytes);

@@ -5,6 +5,7 @@
 #include "api.hpp"
 #include "base/status.hpp"
 #include "plan/cache.hpp"
+#include "runtime/handle.hpp"
 
 namespace zdnn {
 namespace {
@@ -33,6 +34,24 @@ void require_states(Optional<const TensorDescriptor> desc, const Layout& states)
   ZDNN_REQUIRE(given.is_packed(), desc.name, " (", given, ") must be fully packed");
 }
 
+// Packed batches of uneven lengths share a plan if their vectors are about as many: to three binary digits.
+RnnBatch planned_batch(const RnnBatch& batch) {
+  const int64_t most = batch.steps * batch.sequences;
+  if (batch.rows == most) return batch;
+  int64_t unit = 1;
+  while (8 * unit < batch.rows) unit *= 2;
+  const int64_t rows = std::min(round_up(batch.rows, unit), most);
+  return {batch.order, ceil_div(rows, batch.sequences), batch.sequences, rows};
+}
+
+std::shared_ptr<const Plan> plan_for(Handle& handle, const RnnProblem& problem) {
+  static_assert(std::has_unique_object_representations_v<RnnProblem>);
+  const Lowering lowering = [](const void* bytes, PlanBuilder& builder) {
+    lower(*static_cast<const RnnProblem*>(bytes), builder);
+  };
+  return cached_plan(handle.engine(), lowering, {reinterpret_cast<const char*>(&problem), sizeof problem});
+}
+
 RnnClip<double> clip_of(const RnnOptions& options) {
   if (options.clip == CUDNN_RNN_CLIP_NONE) return {-INFINITY, INFINITY, NAN};
   return {options.lowest, options.highest, options.clip_nan == CUDNN_PROPAGATE_NAN ? NAN : options.lowest};
@@ -52,7 +71,7 @@ RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork&
                "rnnDesc: with CUDNN_SKIP_INPUT, the input size (", network.inputs,
                ") must be the hidden size (", network.hidden, ")");
   require_input(xDesc, network);
-  problem_.shape = {network, x_->batch};
+  problem_.shape = {network, planned_batch(x_->batch)};
   require_output(yDesc);
 }
 
@@ -93,7 +112,7 @@ void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x
 void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* reserve, Arguments arguments) {
   const RnnNetwork& network = problem_.shape.network;
   weights.require(weight_space_bytes(network));
-  if (reserve) reserve->require(rnn_reserve_size(network, x_->batch.rows).bytes);
+  if (reserve) reserve->require(rnn_reserve_size(network, problem_.shape.batch.rows).bytes);
   auto& [src, initial, dst, written, dfinal, padding, dropout] = arguments;
   if (network.cell != RnnCell::lstm) initial.c = written.c = dfinal.c = nullptr;
   const RnnSettings settings{clip_of(options_), padding};
@@ -115,7 +134,15 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
   problem_.given = 0;
   for (const Pointer& pointer : pointers)
     problem_.given |= (pointer.address != nullptr) << (&pointer - pointers.begin());
-  zdnn::run(handle_, problem_, pointers);
+  const std::shared_ptr<const Plan> plan = plan_for(handle_, problem_);
+  if (problem_.shape.batch.rows == x_->batch.rows)
+    return plan->run(handle_, pointers.begin(), pointers.size());
+  const auto bytes = [&](RnnDataArg data) {
+    return data->batch.rows * data->vector_size * size_of(network.type);
+  };
+  const bool swapped = pass == RnnProblem::backward_data;
+  plan->cut_to({RnnProblem::kSrc, RnnProblem::kDst}, {bytes(swapped ? y_ : x_), bytes(swapped ? x_ : y_)})
+      ->run(handle_, pointers.begin(), pointers.size());
 }
 
 // The lengths come from the data descriptors, as they have in cuDNN since 8.9.1, so devSeqLengths is not
