@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, assert_gradient, strategies
+from ..harness import BFLOAT16, DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, strategies
 from ..reference.rnn import Network
 from .dropout import seeded_dropout
 from .rnn import BATCH_MAJOR, BIASES, CELLS, LAYOUTS, PACKED, PADDED, STATES, Batch, Run
@@ -36,6 +36,18 @@ def test_stacked_with_uneven_lengths(cudnn, cell, layout):
 @pytest.mark.parametrize("cell", CELLS)
 def test_inference(cudnn, cell):
     Run(cudnn, replace(stacked(cell), layers=3), UNEVEN).check_forward()
+
+
+@pytest.mark.unrecorded
+@pytest.mark.parametrize(
+    ("dtype", "layout", "bias"),
+    [(FLOAT, PADDED, "DOUBLE_BIAS"), (HALF, BATCH_MAJOR, "SINGLE_REC_BIAS"), (BFLOAT16, PACKED, "NO_BIAS")],
+    ids=["f32", "f16", "bf16"],
+)
+@pytest.mark.parametrize("cell", CELLS)
+def test_inference_with_equal_lengths(cudnn, cell, dtype, layout, bias):
+    """On a GPU this is oneDNN's own primitive."""
+    Run(cudnn, stacked(cell, bias=bias), Batch(layout=layout), dtype).check_forward()
 
 
 @pytest.mark.parametrize("bias", BIASES)

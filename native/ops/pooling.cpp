@@ -47,11 +47,11 @@ bool is_global(const Pooling& pooling, const Dims& src, const Dims& dst) {
 }  // namespace
 
 void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Output& dst) {
-  if (!builder.engine().is_host && pooling_forward_on_device(builder, pooling, src, dst)) return;
   if (is_global(pooling, src.dims(), dst.tensor.dims())) {
     const Reduction::Kind kind = pooling.mode == PoolingMode::max ? Reduction::max : Reduction::mean;
     return reduce(builder, {kind, pooling.propagate_nan}, src, dst);
   }
+  if (!builder.engine().is_host && pooling_forward_on_device(builder, pooling, src, dst)) return;
   const HostPooling host = on_host(pooling, src.layout, src.dims(), dst.tensor.dims());
   add_kernel(builder, "pooling", {builder.as(src, host.src)}, dst, host.dst,
              pooling_forward_kernel(host.shape, pooling.mode, pooling.propagate_nan, host.src.type));
@@ -65,6 +65,8 @@ void pooling_backward(PlanBuilder& builder, const Pooling& pooling, const Tensor
     const Layout shares = diff_dst.layout.compact(scalar_type(diff_dst.type()));
     return builder.store(diff_src, builder.computed(shares, diff_dst / Expr(pooling.window.product())));
   }
+  if (!builder.engine().is_host && pooling_backward_on_device(builder, pooling, src, diff_dst, diff_src))
+    return;
   const Layout like = is_maximum ? src.layout : result.compact(diff_dst.type());
   const HostPooling host = on_host(pooling, like, result.dims, diff_dst.dims());
   const Tensor gradients = builder.as(diff_dst, host.dst);

@@ -1,6 +1,8 @@
 #include "ops/pooling_device.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
 
 #include "ops/reduction_device.hpp"
 #include "plan/builder.hpp"
@@ -52,7 +54,48 @@ class DevicePooling {
                        {{DNNL_ARG_SRC, input}}, {{DNNL_ARG_DST, output}});
   }
 
+  // The gradient is summed in f32. A forward pass notes where each maximum is, in a workspace.
+  void backward(const Tensor& diff_dst, const Output& diff_src) const {
+    const Onednn& dnnl = builder_.engine().dnnl;
+    const auto forward = [&](auto result, auto attributes) {
+      return describe(DataType::f32, result, attributes, dnnl_forward_training);
+    };
+    const const_dnnl_primitive_desc_t hint = builder_.hint(forward);
+    const Layout pooled = layout(DataType::f32, dst_dims_), whole = layout(DataType::f32, src_.dims());
+    const auto gradient = [&](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
+      return dnnl.pooling_backward_primitive_desc_create(
+          result, builder_.engine().raw, algorithm(), builder_.desc(whole), builder_.desc(pooled),
+          pooling_.strides.data(), pooling_.window.data(), dense_window_.data(), pooling_.pads_before.data(),
+          pads_after_.data(), hint, attributes);
+    };
+    const Expr shares = correct_average(diff_dst);
+    std::vector<PlanBuilder::Source> sources{
+        {DNNL_ARG_DIFF_DST, shares->op == Op::load ? diff_dst : builder_.computed(pooled, shares)}};
+    Expr result = Expr::result();
+    if (pooling_.mode == PoolingMode::max) {
+      dnnl_data_type_t type = dnnl_s32;
+      dnnl.memory_desc_query(dnnl.primitive_desc_query_md(hint, dnnl_query_workspace_md, 0),
+                             dnnl_query_data_type, &type);
+      const Tensor places =
+          builder_.temporary(layout(type == dnnl_u8 ? DataType::u8 : DataType::s32, dst_dims_));
+      builder_.primitive("pooling", forward, {{DNNL_ARG_SRC, builder_.computed(whole, ranks())}},
+                         {{DNNL_ARG_DST, builder_.temporary(pooled)}, {DNNL_ARG_WORKSPACE, places}});
+      sources.push_back({DNNL_ARG_WORKSPACE, places});
+      // A window of nothing but ignored NaNs has no maximum.
+      if (!pooling_.propagate_nan) result = select(apply(Op::eq, src_, src_), result, 0.0);
+    }
+    builder_.primitive("pooling backward", gradient, sources, {{DNNL_ARG_DIFF_SRC, diff_src.after(result)}});
+  }
+
  private:
+  // src, changed so that oneDNN's search finds the right element: numbers are finite and above the one that
+  // it starts from, and NaN is inf if it propagates, or else -inf.
+  Expr ranks() const {
+    const Expr numbers = min(max(src_, std::nextafter(-FLT_MAX, 0.f)), FLT_MAX);
+    const Expr penalty = apply(Op::log, apply(Op::eq, src_, src_));
+    return pooling_.propagate_nan ? numbers - penalty : numbers + penalty;
+  }
+
   // How far the last window of ceil mode reaches beyond the padding.
   int64_t overhang(int i) const {
     const int64_t reach = (dst_dims_[i + 2] - 1) * pooling_.strides[i] + pooling_.window[i];
@@ -65,18 +108,19 @@ class DevicePooling {
     return channels_last ? Layout::channels_last(type, dims) : Layout::packed(type, dims);
   }
 
-  dnnl_status_t describe(DataType type, dnnl_primitive_desc_t* result,
-                         const_dnnl_primitive_attr_t attributes) const {
-    const dnnl_alg_kind_t algorithm = pooling_.mode == PoolingMode::max ? dnnl_pooling_max
-                                      : pooling_.mode == PoolingMode::average_with_padding
-                                          ? dnnl_pooling_avg_include_padding
-                                          : dnnl_pooling_avg_exclude_padding;
+  dnnl_alg_kind_t algorithm() const {
+    return pooling_.mode == PoolingMode::max                    ? dnnl_pooling_max
+           : pooling_.mode == PoolingMode::average_with_padding ? dnnl_pooling_avg_include_padding
+                                                                : dnnl_pooling_avg_exclude_padding;
+  }
+
+  dnnl_status_t describe(DataType type, dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes,
+                         dnnl_prop_kind_t purpose = dnnl_forward_inference) const {
     const Engine& engine = builder_.engine();
-    const Dims dense_window = Dims::filled(pads_after_.size(), 0);
     return engine.dnnl.pooling_forward_primitive_desc_create(
-        result, engine.raw, dnnl_forward_inference, algorithm, builder_.desc(layout(type, src_.dims())),
+        result, engine.raw, purpose, algorithm(), builder_.desc(layout(type, src_.dims())),
         builder_.desc(layout(type, dst_dims_)), pooling_.strides.data(), pooling_.window.data(),
-        dense_window.data(), pooling_.pads_before.data(), pads_after_.data(), attributes);
+        dense_window_.data(), pooling_.pads_before.data(), pads_after_.data(), attributes);
   }
 
   Tensor pooled(const Tensor& input, DataType type) const {
@@ -89,20 +133,14 @@ class DevicePooling {
   const Pooling& pooling_;
   const Tensor& src_;
   const Dims& dst_dims_;
-  Dims pads_after_;  // With the overhang.
+  Dims pads_after_;                                                // With the overhang.
+  const Dims dense_window_ = Dims::filled(pads_after_.size(), 0);  // oneDNN's dilations.
 };
 
 }  // namespace
 
 bool pooling_forward_on_device(PlanBuilder& builder, const Pooling& pooling, const Tensor& src,
                                const Output& dst) {
-  // A window that is the whole image may hold more terms than a pooling primitive can sum accurately.
-  const bool is_global = pooling.window == src.dims().from(2) && dst.tensor.dims().from(2).product() == 1 &&
-                         pooling.pads_before == Dims::filled(pooling.window.size(), 0);
-  if (is_global && pooling.mode != PoolingMode::max && reduces_on_device(builder, src)) {
-    reduce(builder, {Reduction::mean}, src, dst);
-    return true;
-  }
   const DevicePooling device(builder, pooling, src, dst.tensor.dims());
   const bool is_maximum = pooling.mode == PoolingMode::max;
   const Output averages = dst.after(device.correct_average(Expr::result()));
@@ -112,6 +150,15 @@ bool pooling_forward_on_device(PlanBuilder& builder, const Pooling& pooling, con
   if (!builder.engine().computes(type) || !device.is_possible(type)) return false;
   if (is_maximum && !device.is_possible(DataType::s8)) return false;
   is_maximum ? builder.store(dst, device.maximum(type)) : device.pool(src, type, averages);
+  return true;
+}
+
+bool pooling_backward_on_device(PlanBuilder& builder, const Pooling& pooling, const Tensor& src,
+                                const Tensor& diff_dst, const Output& diff_src) {
+  const DevicePooling device(builder, pooling, pooling.mode == PoolingMode::max ? src : diff_src.tensor,
+                             diff_dst.dims());
+  if (!reduces_on_device(builder, diff_dst) || !device.is_possible(DataType::f32)) return false;
+  device.backward(diff_dst, diff_src);
   return true;
 }
 

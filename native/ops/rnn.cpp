@@ -2,6 +2,7 @@
 
 #include "ops/dropout.hpp"
 #include "ops/opaque.hpp"
+#include "ops/rnn_device.hpp"
 
 namespace zdnn {
 namespace {
@@ -80,6 +81,7 @@ class RnnLowering {
 }  // namespace
 
 void lower(const RnnProblem& problem, PlanBuilder& builder) {
+  if (problem.pass == P::inference && rnn_inference_on_device(builder, problem)) return;
   RnnLowering lowering(problem, builder);
   switch (problem.pass) {
     case P::backward_data: return lowering.backward_data();

@@ -33,6 +33,7 @@ struct RnnProblem {
   RnnShape shape;
   Pass pass;
   int64_t given;    // A bit for each slot that is not NULL.
+  Flag is_uniform;  // On a GPU: every sequence fills all the steps, and nothing is clipped.
   Flag overwrites;  // The weights' gradient, instead of adding to it.
 };
 

@@ -79,6 +79,23 @@ def test_batch_norm_add_and_relu(cudnn, buffers, dims, dtype, layout):
     cudnn.cudnnActivationForward(cudnn.handle, activation_descriptor(cudnn, "RELU"), one, *y, zero, *y)
 
 
+@pytest.mark.parametrize("dims", [ACTIVATIONS[0], ACTIVATIONS[-1]], ids=label)
+def test_training_batch_norm_and_relu(cudnn, buffers, dims, dtype, layout):
+    """The largest image and the most channels: the other shapes take the same steps."""
+    desc, blend = cudnn.tensor_descriptor(dims, dtype, layout), (cudnn.scalar(1), cudnn.scalar(0))
+    x, y, dx = ((desc, address) for address in buffers)
+    scale, bias, *running, mean, inverse = (cudnn.output((1, dims[1], 1, 1)) for _ in range(6))
+    start = cudnn.handle, "CUDNN_BATCHNORM_SPATIAL", *blend
+    cudnn.cudnnBatchNormalizationForwardTraining(
+        *start, *x, *y, scale.desc, scale, bias, 0.1, *running, 1e-5, mean, inverse
+    )
+    relu = activation_descriptor(cudnn, "RELU")
+    cudnn.cudnnActivationBackward(cudnn.handle, relu, blend[0], *y, *dx, *x, blend[1], *dx)
+    cudnn.cudnnBatchNormalizationBackward(
+        *start, *blend, *x, *y, *dx, scale.desc, scale, *running, 1e-5, mean, inverse
+    )
+
+
 @pytest.mark.parametrize(
     ("pool", "dims"),
     [
@@ -90,9 +107,9 @@ def test_batch_norm_add_and_relu(cudnn, buffers, dims, dtype, layout):
 def test_pooling(cudnn, buffers, pool, dims, dtype, layout):
     x = cudnn.tensor_descriptor(dims, dtype, layout), buffers[0]
     y = cudnn.tensor_descriptor(pool.output_dims(dims), dtype, layout), buffers[1]
-    cudnn.cudnnPoolingForward(
-        cudnn.handle, pooling_descriptor(cudnn, pool), cudnn.scalar(1), *x, cudnn.scalar(0), *y
-    )
+    start, zero = (cudnn.handle, pooling_descriptor(cudnn, pool), cudnn.scalar(1)), cudnn.scalar(0)
+    cudnn.cudnnPoolingForward(*start, *x, zero, *y)
+    cudnn.cudnnPoolingBackward(*start, *y, *y, *x, zero, x[0], buffers[2])
 
 
 def test_bias_and_softmax(cudnn, buffers, dtype, layout):
@@ -103,3 +120,4 @@ def test_bias_and_softmax(cudnn, buffers, dtype, layout):
     cudnn.cudnnConvolutionBackwardBias(cudnn.handle, one, *logits, zero, *bias)
     method = "CUDNN_SOFTMAX_ACCURATE", "CUDNN_SOFTMAX_MODE_INSTANCE"
     cudnn.cudnnSoftmaxForward(cudnn.handle, *method, one, *logits, zero, logits[0], buffers[2])
+    cudnn.cudnnSoftmaxBackward(cudnn.handle, *method, one, logits[0], buffers[2], *logits, zero, *logits)
