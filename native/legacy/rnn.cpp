@@ -134,7 +134,7 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
   problem_.pass = pass;
   problem_.is_uniform = handle_.engine().is_gpu &&
                         (network.cell != RnnCell::lstm || options_.clip == CUDNN_RNN_CLIP_NONE) &&
-                        *std::min_element(x_.lengths.begin(), x_.lengths.end()) == x_.batch.steps;
+                        *std::min_element(x_->lengths.begin(), x_->lengths.end()) == x_->batch.steps;
   problem_.given = 0;
   for (const Pointer& pointer : pointers)
     problem_.given |= (pointer.address != nullptr) << (&pointer - pointers.begin());

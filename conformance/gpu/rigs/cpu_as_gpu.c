@@ -17,6 +17,7 @@ typedef struct {
 static const Answer kDeviceAnswers[] = {
     {CL_DEVICE_TYPE, sizeof(cl_device_type), CL_DEVICE_TYPE_GPU},
     {CL_DEVICE_VENDOR_ID, sizeof(cl_uint), 0x8086},
+    {CL_DEVICE_MAX_COMPUTE_UNITS, sizeof(cl_uint), 16}, /* oneDNN divides by the whole sub-slices. */
     {CL_DEVICE_MAX_WORK_GROUP_SIZE, sizeof(size_t), 512},
     {CL_DEVICE_IP_VERSION_INTEL, sizeof(cl_uint), 12u << 22 | 50u << 14 | 4u}, /* 12.50.4 */
     {CL_DEVICE_NUM_SLICES_INTEL, sizeof(cl_uint), 1},
@@ -50,6 +51,13 @@ static cl_int list_devices(cl_platform_id platform, cl_device_type type, cl_uint
   return below->clGetDeviceIDs(platform, type, capacity, devices, count);
 }
 
+/* oneDNN passes three strides to RNN kernels that take two. Intel's GPU driver ignores the excess. */
+static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  const cl_int result = below->clSetKernelArg(kernel, index, size, value);
+  const int is_excess = result == CL_INVALID_ARG_SIZE && size == 3 * sizeof(cl_long);
+  return is_excess ? below->clSetKernelArg(kernel, index, 2 * sizeof(cl_long), value) : result;
+}
+
 cl_int clGetLayerInfo(cl_layer_info question, size_t capacity, void* value, size_t* size) {
   const Answer version = {CL_LAYER_API_VERSION, sizeof(cl_layer_api_version), CL_LAYER_API_VERSION_100};
   return question == version.question ? reply(&version, capacity, value, size) : CL_INVALID_VALUE;
@@ -58,7 +66,8 @@ cl_int clGetLayerInfo(cl_layer_info question, size_t capacity, void* value, size
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch* next, cl_uint* our_count,
                                  const cl_icd_dispatch** ours, const cl_layer_properties* properties) {
   (void)properties;
-  static const cl_icd_dispatch layer = {.clGetDeviceIDs = list_devices, .clGetDeviceInfo = device_info};
+  static const cl_icd_dispatch layer = {
+      .clGetDeviceIDs = list_devices, .clSetKernelArg = set_argument, .clGetDeviceInfo = device_info};
   below = next;
   *our_count = count < sizeof layer / sizeof(void*) ? count : sizeof layer / sizeof(void*);
   *ours = &layer;
