@@ -107,6 +107,20 @@ def test_settings_are_added_and_existing_ones_kept():
     assert seen["ZDNN_DEVICE"] == "gpu:1"
 
 
+@pytest.mark.parametrize(
+    ("given", "added"),
+    [
+        ("--xla_dump_to=here", True),
+        ("--xla_gpu_enable_command_buffer=FUSION", False),
+        ("flags.txt", False),
+        ("", False),
+    ],
+)
+def test_xla_is_told_to_use_no_cuda_graphs(given, added):
+    seen = output_of("run", "printenv", "XLA_FLAGS", environment={"XLA_FLAGS": given})
+    assert seen == given + " --xla_gpu_enable_command_buffer=" * added + "\n"
+
+
 def test_trace(caller):
     assert zdnn("run", "--trace", caller).stderr.count("cudnnGetVersion()") == 2
 

@@ -15,6 +15,9 @@ from zdnn.locate import library_dir
 _TLS_RESERVE = "glibc.rtld.optional_static_tls"
 _TLS_RESERVE_BYTES = 6144
 
+# XLA records cuDNN's attention into CUDA graphs, which cannot hold zdnn's work. An empty list turns them off.
+_XLA_GRAPHS = "--xla_gpu_enable_command_buffer="
+
 
 def _matching(pattern: str, expected: str) -> Callable[[str], str]:
     def check(text: str) -> str:
@@ -85,9 +88,18 @@ def _loader_settings(options: argparse.Namespace, current: Mapping[str, str]) ->
     }
 
 
+def _xla_settings(current: Mapping[str, str]) -> dict[str, str]:
+    """Leaves XLA_FLAGS alone if it is empty, names a file, or already chooses."""
+    flags = current.get("XLA_FLAGS")
+    if flags is None:
+        return {"XLA_FLAGS": _XLA_GRAPHS}
+    can_add = flags.lstrip().startswith("--") and _XLA_GRAPHS not in flags
+    return {"XLA_FLAGS": f"{flags} {_XLA_GRAPHS}"} if can_add else {}
+
+
 def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
     """The variables to set, on top of `current`, to put a program on zdnn."""
-    variables = _loader_settings(options, current)
+    variables = _loader_settings(options, current) | _xla_settings(current)
     if options.device:
         variables["ZDNN_DEVICE"] = options.device
     if options.cudnn_version:
