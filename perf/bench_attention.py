@@ -1,9 +1,5 @@
 """Attention in f32, in the graphs that cudnn-frontend emits, against PyTorch CPU's flash attention."""
 
-import ctypes
-import re
-from pathlib import Path
-
 import pytest
 import torch
 from torch.nn import functional
@@ -15,6 +11,7 @@ from conformance.harness import FLOAT, Session
 from conformance.harness.memory import HostMemory
 
 from .bench_graph import TorchGraph
+from .memory import PeakGrowth
 from .race import PYTORCH, assert_agree
 
 HEADS, FEATURES, LONGEST = 8, 64, 16384
@@ -48,21 +45,13 @@ class TorchProblem(Problem):
         return self.graph.bound()
 
 
-def resident_megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
-
-
-def extra_megabytes(cudnn):
-    """The process's peak above its tensors, on a new handle. It includes cudnn-frontend's workspace."""
+def memory_figures(cudnn):
+    """On a new handle. They include cudnn-frontend's workspace."""
     problem = TorchProblem(cudnn, LONGEST, causal=True)
-    ctypes.CDLL(None).malloc_trim(0)
-    before, peaks = resident_megabytes("VmRSS"), {}
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    growth, peaks = PeakGrowth(), {}
     for direction in (Forward, Backward):
         problem.run_once(direction)
-        peaks[f"{direction.__name__.lower()}_extra_megabytes_at_{LONGEST}_tokens"] = round(
-            resident_megabytes("VmHWM") - before
-        )
+        peaks[f"{direction.__name__.lower()}_extra_megabytes_at_{LONGEST}_tokens"] = growth.megabytes()
     problem.cudnn.close()
     return peaks
 
@@ -91,4 +80,4 @@ def test_attention(race, cudnn, tokens, causal, direction):
     race("Attention, 8 heads of 64", ours, {PYTORCH: attend if direction is Forward else differentiate})
     problem.cudnn.close()
     if (tokens, causal, direction) == (4096, True, Backward):
-        race.note(**extra_megabytes(cudnn))
+        race.note(**memory_figures(cudnn))

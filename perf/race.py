@@ -82,7 +82,7 @@ def describe(cudnn: zdnn.Library, tensor: torch.Tensor) -> Any:
 def data_type(cudnn: zdnn.Library, tensor: torch.Tensor) -> int:
     if tensor.dtype == torch.bfloat16:
         return int(cudnn.CUDNN_DATA_BFLOAT16)
-    return cudnn.data_type(tensor.new_empty(0).numpy().dtype)
+    return cudnn.data_type(torch.empty(0, dtype=tensor.dtype).numpy().dtype)
 
 
 def assert_agree(ours: torch.Tensor | NDArray[Any], theirs: torch.Tensor, tolerance: float = 2e-5) -> None:
