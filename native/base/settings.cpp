@@ -47,4 +47,9 @@ int64_t setting_number(const char* name, int64_t when_unset) {
   return number;
 }
 
+int64_t slab_bytes() {
+  static const int64_t bytes = setting_number("ZDNN_SLAB_BYTES", 48 << 20);
+  return bytes;
+}
+
 }  // namespace zdnn

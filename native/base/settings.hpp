@@ -19,4 +19,7 @@ bool setting_switch(const char* name, bool when_unset);
 // A whole number that is not negative.
 int64_t setting_number(const char* name, int64_t when_unset);
 
+// ZDNN_SLAB_BYTES: larger convolutions are computed and staged in parts of about this size.
+int64_t slab_bytes();
+
 }  // namespace zdnn

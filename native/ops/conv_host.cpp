@@ -60,7 +60,11 @@ Route route_of(const Engine& engine, const Conv& conv) {
     return Route::onednn;
   if (conv.groups() > 1)
     return conv.shape().is_depthwise() && suits_depthwise_planes(planar) ? Route::depthwise : Route::onednn;
-  if (winograd_for(conv, planar)) return Route::winograd;
+  const bool native_bf16 = has_native_bf16(engine, conv);
+  const bool outruns_winograd =
+      native_bf16 && engine.bf16 == Engine::Bf16::amx && conv.geometry.method != ConvMethod::winograd;
+  if (!outruns_winograd && winograd_for(conv, planar)) return Route::winograd;
+  if (native_bf16) return Route::onednn;
   // With so few channels to write, gathering the windows would take longer than multiplying them.
   if (backward_data && conv.src.dims()[1] < 8 && planar.taps() > 1) return Route::onednn;
   return onednn_beats_product(conv, planar) ? Route::onednn : Route::product;
@@ -98,6 +102,23 @@ void add_backward_data(PlanBuilder& builder, Route route, const Conv& conv) {
 }
 
 }  // namespace
+
+// Only for the windows of ordinary layers: oneDNN 3.2's AMX kernels crash or miscount on some dilated and
+// padded ones. With few channels, widening loses nothing.
+bool has_native_bf16(const Engine& engine, const Conv& conv) {
+  if (engine.bf16 == Engine::Bf16::none || conv.groups() > 1 || conv.src.rank() > 4) return false;
+  if (conv.first_input().type() != DataType::bf16 || conv.second_input().type() != DataType::bf16)
+    return false;
+  const ConvGeometry& geometry = conv.geometry;
+  for (int i = 0; i < geometry.strides.size(); ++i) {
+    const int64_t taps = conv.weights.dims()[i + 2],
+                  pad = std::max(geometry.pads_before[i], geometry.pads_after[i]);
+    if (geometry.dilations[i] > 1 || geometry.strides[i] > 2 || pad > taps / 2 ||
+        taps > conv.src.dims()[i + 2])
+      return false;
+  }
+  return std::min(conv.weights.dims()[0], conv.weights.dims()[1]) >= 16;
+}
 
 bool uses_winograd(const Engine& engine, const Conv& conv) {
   return route_of(engine, conv) == Route::winograd;

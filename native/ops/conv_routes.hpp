@@ -38,6 +38,12 @@ void conv_with_onednn(PlanBuilder& builder, const Conv& conv, DataType type);
 bool conv_on_host(PlanBuilder& builder, const Conv& conv);
 bool uses_winograd(const Engine& engine, const Conv& conv);
 
+// Whether the CPU engine runs it in bf16, on oneDNN.
+bool has_native_bf16(const Engine& engine, const Conv& conv);
+
+// Has `lower` add the convolution in parts small enough to bound the scratch memory, or whole if it is small.
+void conv_in_slabs(PlanBuilder& builder, const Conv& conv, FunctionRef<void(const Conv&)> lower);
+
 void conv_in_double(PlanBuilder& builder, const Conv& conv);
 
 }  // namespace zdnn

@@ -36,13 +36,16 @@ DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
     return b == DataType::s8 && suits_int8_kernels(builder.engine(), conv) ? DataType::s8 : DataType::f32;
   }
   if (size_of(a) == 8 || size_of(b) == 8 || a == DataType::s32 || b == DataType::s32) return DataType::f64;
+  if (has_native_bf16(builder.engine(), conv)) return DataType::bf16;
   return a == b ? builder.compute_type(a) : DataType::f32;
 }
 
 void lower_conv(PlanBuilder& builder, const Conv& conv) {
   const DataType arithmetic = arithmetic_of(builder, conv);
-  if (arithmetic == DataType::f64) return conv_in_double(builder, conv);
-  if (!conv_on_host(builder, conv)) conv_with_onednn(builder, conv, arithmetic);
+  conv_in_slabs(builder, conv, [&](const Conv& slab) {
+    if (arithmetic == DataType::f64) return conv_in_double(builder, slab);
+    if (!conv_on_host(builder, slab)) conv_with_onednn(builder, slab, arithmetic);
+  });
 }
 
 }  // namespace

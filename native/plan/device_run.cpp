@@ -174,7 +174,7 @@ void Plan::run_on_device(Handle& handle, Bindings& bindings) const {
     if (!any_usm && std::all_of(steps_.begin(), steps_.end(), is_kernel)) {
       queue->wait();
       bindings.follow_transfers();
-      return run_steps(handle, bindings);
+      return run_steps(handle, bindings, [](size_t) {});
     }
     try {
       DeviceRun(*this, *queue, bindings).run();
@@ -184,7 +184,9 @@ void Plan::run_on_device(Handle& handle, Bindings& bindings) const {
     }
   };
   const CudaDriver* driver = bindings.transfers.empty() ? nullptr : find_cuda_driver();
-  driver ? handle.staging.run(*driver, handle.cuda_stream, bindings.transfers, compute) : compute();
+  driver ? handle.staging.run(*driver, handle.cuda_stream, bindings.transfers,
+                              [&](CudaStaging::Advance) { compute(); })
+         : compute();
 }
 
 }  // namespace zdnn

@@ -17,6 +17,20 @@ Expr Expr::result() { return Expr(Node{Op::result}); }
 Expr Expr::cast(DataType type) const { return Expr(Node{Op::cast, {*this}, {}, 0, 0, type}); }
 
 Expr Expr::with_result(const Expr& value) const {
+  return with_leaves(
+      [&](const Expr& leaf) { return leaf->op == Op::result ? std::optional(value) : std::nullopt; });
+}
+
+Expr Expr::sliced(int axis, int64_t first, int64_t count) const {
+  return with_leaves([&](const Expr& leaf) -> std::optional<Expr> {
+    if (leaf->op == Op::index && leaf->axis == axis) return leaf + static_cast<double>(first);
+    if (leaf->op != Op::load || leaf->tensor.layout.count() == 1 || leaf->tensor.dims()[axis] == 1)
+      return std::nullopt;
+    return leaf->tensor.sliced(axis, first, count);
+  });
+}
+
+Expr Expr::with_leaves(FunctionRef<std::optional<Expr>(const Expr&)> replace) const {
   std::unordered_map<const Node*, Expr> replaced;
   for (const Expr& old : in_evaluation_order({*this})) {
     Node copy = *old.node();
@@ -27,7 +41,8 @@ Expr Expr::with_result(const Expr& value) const {
       operand = found->second;
       changed = true;
     }
-    if (old->op == Op::result) replaced.emplace(old.node(), value);
+    if (const std::optional<Expr> leaf = old->operands.empty() ? replace(old) : std::nullopt)
+      replaced.emplace(old.node(), *leaf);
     if (changed) replaced.emplace(old.node(), Expr(std::move(copy)));
   }
   const auto found = replaced.find(node());

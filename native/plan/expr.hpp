@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "kernels/operators.hpp"
 #include "plan/tensor.hpp"
 
@@ -37,9 +38,13 @@ class Expr {
   // This tail with `value` in the place of Expr::result().
   Expr with_result(const Expr& value) const;
   bool uses_result() const;
+  // The same values for `count` positions of the destination along `axis`, starting at `first`.
+  Expr sliced(int axis, int64_t first, int64_t count) const;
 
  private:
   explicit Expr(Node node);
+  // `replace` gives a leaf's replacement, or nothing to keep it.
+  Expr with_leaves(FunctionRef<std::optional<Expr>(const Expr&)> replace) const;
 
   std::shared_ptr<const Node> node_;
 };
@@ -69,6 +74,10 @@ struct Output {
   bool is_plain() const { return tail->op == Op::result; }
   // The same destination for an operation whose result is `inner`, itself a tail.
   Output after(const Expr& inner) const { return {tensor, tail.with_result(inner)}; }
+
+  Output sliced(int axis, int64_t first, int64_t count) const {
+    return {tensor.sliced(axis, first, count), tail.sliced(axis, first, count)};
+  }
 
   Tensor tensor;
   Expr tail;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/layout.hpp"
+#include "base/settings.hpp"
 
 namespace zdnn {
 namespace {
@@ -107,6 +108,32 @@ std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std
     }
   }
   return excursions;
+}
+
+std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
+                                                 const std::vector<Buffer>& buffers) {
+  const auto is_large = [](const Buffer& buffer) {
+    return buffer.is_callers_data() && buffer.bytes > slab_bytes() / 2;
+  };
+  if (std::none_of(buffers.begin(), buffers.end(), is_large)) return {};
+  std::vector<std::vector<Progress>> progress(steps.size());
+  for (int buffer = 0; buffer < static_cast<int>(buffers.size()); ++buffer) {
+    if (!buffers[buffer].is_callers_data()) continue;
+    int64_t needed = 0, finished = buffers[buffer].bytes;
+    for (size_t s = 0; s < steps.size(); ++s) {
+      for (const Operand& operand : steps[s].operands) {
+        if (operand.buffer == buffer) needed = std::max(needed, operand.end);
+      }
+      progress[s].push_back({needed, 0});
+    }
+    for (size_t s = steps.size(); s-- > 0;) {
+      for (const Operand& operand : steps[s].operands) {
+        if (operand.buffer == buffer && operand.written) finished = std::min(finished, operand.begin);
+      }
+      progress[s].back().finished = finished;
+    }
+  }
+  return progress;
 }
 
 }  // namespace zdnn

@@ -19,4 +19,9 @@ std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vec
 // The runs of host kernels, with what each must fetch from the device and send back.
 std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std::vector<Buffer>& buffers);
 
+// For each step, the progress through each of the caller's buffers, in their order. Empty if they are too
+// small for copies in parts to pay.
+std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
+                                                 const std::vector<Buffer>& buffers);
+
 }  // namespace zdnn

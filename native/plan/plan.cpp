@@ -20,6 +20,7 @@ Plan::Plan(const Engine& engine, std::vector<Buffer> buffers, std::vector<Step> 
       hazards_(std::move(hazards)),
       scratch_bytes_(scratch_bytes) {
   if (!engine.is_host) excursions_ = find_excursions(steps_, buffers_);
+  if (engine.is_host) progress_ = find_progress(steps_, buffers_);
 }
 
 Plan::~Plan() { delete idle_bindings_.load(); }
@@ -72,14 +73,24 @@ void Plan::run(Handle& handle, const Pointer* pointers, int count) const {
 void Plan::run_staged(Handle& handle, Bindings& bindings) const {
   const CudaDriver* driver = find_cuda_driver();
   const LevelZero* level_zero = LevelZero::find();
-  if (!driver && !level_zero) return run_steps(handle, bindings);
+  if (!driver && !level_zero) return run_steps(handle, bindings, [](size_t) {});
   bindings.list_transfers(buffers_, [](const char*) { return true; });
-  const auto compute = [&] {
-    bindings.follow_transfers();
-    run_steps(handle, bindings);
-  };
   const auto past_cuda = [&] {
-    driver ? handle.staging.run(*driver, handle.cuda_stream, bindings.transfers, compute) : compute();
+    const auto report_progress = [&](size_t step) {
+      for (size_t i = 0; !progress_.empty() && i < bindings.transfers.size(); ++i) {
+        bindings.transfers[i].needed = progress_[step][i].needed;
+        bindings.transfers[i].finished = progress_[step][i].finished;
+      }
+    };
+    const auto compute = [&](CudaStaging::Advance advance) {
+      bindings.follow_transfers();
+      run_steps(handle, bindings, [&](size_t step) {
+        report_progress(step);
+        if (!progress_.empty()) advance();
+      });
+    };
+    report_progress(0);
+    driver ? handle.staging.run(*driver, handle.cuda_stream, bindings.transfers, compute) : compute([] {});
   };
   if (!level_zero) return past_cuda();
   handle.usm_staging.run(*level_zero, handle.callers_list(), handle.cuda_stream, bindings.transfers,
@@ -109,12 +120,13 @@ void Plan::place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_
   }
 }
 
-void Plan::run_steps(Handle& handle, Bindings& bindings) const {
+void Plan::run_steps(Handle& handle, Bindings& bindings, FunctionRef<void(size_t)> before_step) const {
   place_scratch(
       bindings.addresses, [&](int64_t bytes) { return handle.arena.reserve(bytes); },
       [](void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); });
   for (size_t s = 0; s < steps_.size(); ++s) {
     const Step& step = steps_[s];
+    before_step(s);
     ZDNN_TRACE("step ", step.name);
     if (step.kernel) {
       bindings.run_kernel(step, bindings.addresses);

@@ -62,6 +62,12 @@ struct Hazard {
   bool safe_in_place;  // No copy is needed when they are the very same address.
 };
 
+// How far through one buffer a plan has come when a step begins. Staging copies the rest meanwhile.
+struct Progress {
+  int64_t needed;    // No step so far, this one included, uses bytes past these.
+  int64_t finished;  // Neither this step nor a later one writes these.
+};
+
 // Consecutive host kernels in a device's plan, which are staged together.
 struct Excursion {
   struct Span {
@@ -107,7 +113,7 @@ class Plan {
 
   std::unique_ptr<Bindings> make_bindings() const;
   void run_staged(Handle& handle, Bindings& bindings) const;
-  void run_steps(Handle& handle, Bindings& bindings) const;
+  void run_steps(Handle& handle, Bindings& bindings, FunctionRef<void(size_t step)> before_step) const;
   void run_on_device(Handle& handle, Bindings& bindings) const;
   // Gives the temporaries their addresses, and moves the inputs that an output would overwrite.
   void place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_t bytes)> reserve,
@@ -118,6 +124,8 @@ class Plan {
   std::vector<Step> steps_;
   std::vector<Hazard> hazards_;
   std::vector<Excursion> excursions_;
+  std::vector<std::vector<Progress>>
+      progress_;  // For each step and transfer; empty unless the tensors are large.
   int64_t scratch_bytes_;
   mutable std::atomic<Bindings*> idle_bindings_{nullptr};
 };

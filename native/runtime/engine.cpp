@@ -22,6 +22,13 @@ std::string cpu_library_path() {
 #endif
 }
 
+bool may_use(const Onednn& dnnl, dnnl_cpu_isa_t isa) { return (dnnl.get_effective_cpu_isa() & isa) == isa; }
+
+Engine::Bf16 bf16_instructions(const Onednn& dnnl) {
+  if (may_use(dnnl, dnnl_cpu_isa_avx512_core_amx)) return Engine::Bf16::amx;
+  return may_use(dnnl, dnnl_cpu_isa_avx512_core_bf16) ? Engine::Bf16::avx512 : Engine::Bf16::none;
+}
+
 const Engine& make_cpu_engine() {
   const Isa isa = cpu_isa();
   const Onednn& dnnl = load_onednn(cpu_library_path());
@@ -32,15 +39,14 @@ const Engine& make_cpu_engine() {
   const dnnl_version_t& version = *dnnl.version();
   ZDNN_TRACE("engine cpu: oneDNN ", version.major, ".", version.minor, ".", version.patch, " from ",
              dnnl.path, ", ", isa, ", ", thread_count(), " threads");
-  return *new Engine{dnnl, raw, "cpu", true, has_vnni(dnnl)};
+  return *new Engine{dnnl, raw, "cpu", true, has_vnni(dnnl), false, nullptr, bf16_instructions(dnnl)};
 }
 
 }  // namespace
 
 bool has_vnni(const Onednn& dnnl) {
-  const unsigned isa = dnnl.get_effective_cpu_isa();
-  const auto includes = [isa](unsigned wanted) { return (isa & wanted) == wanted; };
-  return includes(dnnl_cpu_isa_avx512_core_vnni) || isa == dnnl_cpu_isa_avx2_vnni;
+  return may_use(dnnl, dnnl_cpu_isa_avx512_core_vnni) ||
+         dnnl.get_effective_cpu_isa() == dnnl_cpu_isa_avx2_vnni;
 }
 
 std::shared_ptr<dnnl_primitive> Engine::adopt(dnnl_primitive_t primitive) const {

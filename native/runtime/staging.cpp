@@ -1,9 +1,11 @@
 #include "runtime/staging.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/layout.hpp"
 #include "base/log.hpp"
+#include "base/settings.hpp"
 #include "base/status.hpp"
 #include "base/summary.hpp"
 
@@ -29,6 +31,7 @@ int64_t Mirror::place() {
   char* home_end = nullptr;
   int64_t size = 0;
   for (Entry& entry : entries_) {
+    overlapping_ |= entry.home < home_end;
     entry.offset = entry.home < home_end ? size - (home_end - entry.home) : round_up(size, kAlignment);
     size = std::max(size, entry.offset + entry.transfer->bytes);
     home_end = std::max(home_end, entry.home + entry.transfer->bytes);
@@ -38,23 +41,54 @@ int64_t Mirror::place() {
 
 int64_t Mirror::fetch(char* block, Copy copy) {
   block_ = block;
+  for (const Entry& entry : entries_) entry.transfer->pointer = block + entry.offset;
+  return fetch_more(0, copy);
+}
+
+int64_t Mirror::needed(const Entry& entry) const {
+  const Transfer& transfer = *entry.transfer;
+  if (!transfer.download) return 0;
+  return overlapping_ ? transfer.bytes : std::min(transfer.needed, transfer.bytes);
+}
+
+int64_t Mirror::fetch_more(int64_t ahead, Copy copy) {
   int64_t copied = 0;
-  for (const auto& [transfer, home, offset] : entries_) {
-    transfer->pointer = block + offset;
-    if (!transfer->download) continue;
-    copy(transfer->pointer, home, transfer->bytes);
-    copied += transfer->bytes;
+  for (Entry& entry : entries_) {
+    const int64_t end =
+        std::min(needed(entry) + std::min(ahead, entry.transfer->bytes), entry.transfer->bytes);
+    if (!entry.transfer->download || end <= entry.fetched) continue;
+    copy(block_ + entry.offset + entry.fetched, entry.home + entry.fetched, end - entry.fetched);
+    copied += end - std::exchange(entry.fetched, end);
   }
   return copied;
 }
 
-int64_t Mirror::send_back(Copy copy) const {
+bool Mirror::lacks_needed() const {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [this](const Entry& entry) { return needed(entry) > entry.arrived; });
+}
+
+void Mirror::mark_arrived() {
+  for (Entry& entry : entries_) entry.arrived = entry.fetched;
+}
+
+int64_t Mirror::send_up_to(Entry& entry, int64_t end, Copy copy) {
+  if (entry.transfer->download) end = std::min(end, entry.fetched);
+  if (!entry.transfer->upload || end <= entry.sent) return 0;
+  copy(entry.home + entry.sent, block_ + entry.offset + entry.sent, end - entry.sent);
+  return end - std::exchange(entry.sent, end);
+}
+
+int64_t Mirror::send_finished(Copy copy) {
   int64_t copied = 0;
-  for (const Entry& entry : entries_) {
-    if (!entry.transfer->upload) continue;
-    copy(entry.home, block_ + entry.offset, entry.transfer->bytes);
-    copied += entry.transfer->bytes;
-  }
+  for (Entry& entry : entries_)
+    copied += send_up_to(entry, overlapping_ ? 0 : entry.transfer->finished, copy);
+  return copied;
+}
+
+int64_t Mirror::send_back(Copy copy) {
+  int64_t copied = 0;
+  for (Entry& entry : entries_) copied += send_up_to(entry, entry.transfer->bytes, copy);
   return copied;
 }
 
@@ -70,7 +104,7 @@ void wait_for_cuda_stream(void* stream) {
 CudaStaging::~CudaStaging() { release(); }
 
 void CudaStaging::run(const CudaDriver& driver, void* stream, std::vector<Transfer>& transfers,
-                      FunctionRef<void()> compute) {
+                      FunctionRef<void(Advance)> compute) {
   Mirror mirror;
   const void* known = nullptr;
   for (Transfer& transfer : transfers) {
@@ -80,22 +114,34 @@ void CudaStaging::run(const CudaDriver& driver, void* stream, std::vector<Transf
   }
   if (known) driver.ensure_context(known);
   refuse_capture(driver, stream, known);
-  if (!known) return compute();
+  if (!known) return compute([] {});
 
   char* const pinned = reserve(driver, mirror.place());
   int64_t downloaded = 0, uploaded = 0;
-  try {
-    downloaded = mirror.fetch(pinned, [&](void* to, const void* from, int64_t bytes) {
-      check_cuda(driver.memcpy_to_host_async(to, reinterpret_cast<CudaDriver::Address>(from), bytes, stream),
-                 "cuMemcpyDtoHAsync");
-    });
+  const auto download = [&](void* to, const void* from, int64_t bytes) {
+    check_cuda(driver.memcpy_to_host_async(to, reinterpret_cast<CudaDriver::Address>(from), bytes, stream),
+               "cuMemcpyDtoHAsync");
+  };
+  const auto upload = [&](void* to, const void* from, int64_t bytes) {
+    check_cuda(driver.memcpy_to_device_async(reinterpret_cast<CudaDriver::Address>(to), from, bytes, stream),
+               "cuMemcpyHtoDAsync");
+  };
+  const auto wait_and_fetch_ahead = [&] {
     check_cuda(driver.stream_synchronize(stream), "cuStreamSynchronize");
-    compute();
-    uploaded = mirror.send_back([&](void* to, const void* from, int64_t bytes) {
-      check_cuda(
-          driver.memcpy_to_device_async(reinterpret_cast<CudaDriver::Address>(to), from, bytes, stream),
-          "cuMemcpyHtoDAsync");
+    mirror.mark_arrived();
+    downloaded += mirror.fetch_more(slab_bytes(), download);
+  };
+  try {
+    downloaded += mirror.fetch(pinned, download);
+    wait_and_fetch_ahead();
+    compute([&] {
+      if (mirror.lacks_needed()) {
+        downloaded += mirror.fetch_more(0, download);
+        wait_and_fetch_ahead();
+      }
+      uploaded += mirror.send_finished(upload);
     });
+    uploaded += mirror.send_back(upload);
     // The next call may come on another stream, and reuses the pinned buffer.
     if (uploaded) check_cuda(driver.stream_synchronize(stream), "cuStreamSynchronize");
   } catch (...) {
