@@ -69,6 +69,16 @@ void multiply_by_dots(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix
   });
 }
 
+// Lower than kHeight if that shares a few tiles evenly among the threads.
+int64_t tile_height(int64_t rows, int64_t across) {
+  constexpr int64_t kLeastHeight = 8;
+  const int64_t threads = thread_count();
+  int64_t down = ceil_div(rows, kHeight);
+  while (down * across < 8 * threads && down * across % threads != 0 && rows >= kLeastHeight * (down + 1))
+    ++down;
+  return ceil_div(rows, down);
+}
+
 }  // namespace
 
 template <class T>
@@ -133,8 +143,8 @@ template class PackedMatrix<double>;
 
 void for_each_tile(int64_t rows, int64_t columns, int64_t depth, FunctionRef<void(Range, Range)> body) {
   if (rows <= 0) return;
-  const int64_t down = ceil_div(rows, kHeight), across = ceil_div(columns, kPackedColumns);
-  const int64_t height = std::min(rows, round_up(ceil_div(rows, down), 6));
+  const int64_t across = ceil_div(columns, kPackedColumns), height = tile_height(rows, across),
+                down = ceil_div(rows, height);
   const int64_t cost =
       (height + 2) * kPackedColumns * depth / 16;  // Loading the matrix costs about two rows.
   parallel_for(down * across, grain_for(cost), [&](int64_t begin, int64_t end, int) {
