@@ -94,6 +94,14 @@ def test_layer(case, dtype, tolerance):
         assert error_on_cuda([layer], shape, dtype) <= tolerance
 
 
+@pytest.mark.parametrize(("kind", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+def test_recurrent_layer(kind, gates):
+    attributes = {"hidden_size": 4, **({"linear_before_reset": 1} if kind == "GRU" else {})}
+    layer = kind, [(1, gates * 4, 5), (1, gates * 4, 4), (1, gates * 8)], attributes
+    with served_by("cudnnRNNForward"):
+        assert error_on_cuda([layer], (7, 3, 5)) <= 1e-5
+
+
 def test_release_for_cuda_12(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(folder_of(ONNXRUNTIME_FOR_CUDA_12)))
     script = f"import {__name__} as t; t.test_network('HEURISTIC'); print(t.onnxruntime.__version__)"
