@@ -105,6 +105,13 @@ def test_the_seed_decides_the_masks(cudnn):
     assert not np.array_equal(first, other)
 
 
+@pytest.mark.zdnn_only
+def test_the_mask_does_not_depend_on_the_layout(cudnn):
+    y = cudnn.output(DIMS, HALF, nhwc)
+    forward(cudnn, seeded_dropout(cudnn, 0.5)[0], cudnn.input(np.ones(DIMS), HALF, nhwc), y)
+    cudnn.check(y, 2.0 * next_mask(cudnn, seeded_dropout(cudnn, 0.5)[0]), exact=True)
+
+
 def test_restored_states_carry_on(cudnn):
     desc, states = seeded_dropout(cudnn, 0.5)
     next_mask(cudnn, desc)

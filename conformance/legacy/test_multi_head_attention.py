@@ -103,6 +103,19 @@ def test_incremental(cudnn, lengths):
         run.check("out", np.where(np.arange(4)[:, None] <= step, expected, np.nan))
 
 
+@pytest.mark.zdnn_only
+def test_steps_share_a_plan_and_ignore_keys_to_come(cudnn):
+    run = Run(cudnn, Layer(), windows=CAUSAL)
+    expected, known = run.reference().out, {name: run.values(name) for name in ("keys", "values")}
+    with cudnn.trace() as lines:
+        for step in range(4):
+            for name, values in known.items():
+                run.buffers[name].write(np.where(np.arange(5)[:, None] <= step, values, np.nan))
+            run.forward(step, training=False)
+    run.check("out", expected)
+    assert sum("plan cache hit" in line for line in lines) >= 3
+
+
 def test_sizes_that_are_blocked_and_threaded(cudnn):
     layer = Layer(4, (20, 20, 20), (17, 17, 9, 20), biases=False, scale=0.05)
     windows = [(t - 40, t + 5) for t in range(150)]
