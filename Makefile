@@ -56,4 +56,4 @@ wheel: $(VENV_READY)
 clean:
 	rm -rf build dist
 
-include $(wildcard */*.mk)
+include $(wildcard */*.mk conformance/*/*.mk)
