@@ -14,6 +14,14 @@ struct CopyProblem {
   Blend blend;
 };
 
+// Brings bytes from wherever tensors live to host memory, and waits for them.
+struct DownloadProblem {
+  enum Slot { kSrc, kHost };
+
+  int64_t bytes;
+};
+
 void lower(const CopyProblem& problem, PlanBuilder& builder);
+void lower(const DownloadProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn
