@@ -127,30 +127,34 @@ def compare(engines: Engines, layer: Layer, dtype: type[np.floating[Any]]) -> bo
     return agree
 
 
+def clocks() -> NDArray[np.float64]:
+    return np.array([time.perf_counter(), time.process_time()])
+
+
 def first_calls() -> None:
-    """Prints the seconds from loading the library to the end of one call of every layer."""
-    start = time.perf_counter()
+    """Prints the time that it takes to load the library and to call every layer once."""
+    start = clocks()
     engines = Engines()
-    elapsed = time.perf_counter() - start
+    elapsed = clocks() - start
     for layer in resnet50():
         convolution = Convolution(engines.cudnn, layer, np.float16)
         with ExitStack() as cleanup:
             addresses = [engines.on_device(cleanup, array) for array in convolution.arrays]
-            start = time.perf_counter()
+            start = clocks()
             convolution.run(engines.gpu, *addresses)
             engines.commands.synchronize()
-            elapsed += time.perf_counter() - start
-    print(elapsed)
+            elapsed += clocks() - start
+    print(f"{elapsed[0]:.1f} s, with {elapsed[1]:.1f} s of processor time")
 
 
 def start_up() -> None:
     # This repeats the process's own command line, which names a loader on rig A.
     interpreter = Path("/proc/self/cmdline").read_text().partition("\0-m\0")[0].split("\0")
+    command = [*interpreter, "-c", "from perf.intel_gpu import first_calls; first_calls()"]
     with tempfile.TemporaryDirectory() as cache:
-        command = [*interpreter, "-c", "from perf.intel_gpu import first_calls; first_calls()"]
-        environment = {**os.environ, "NEO_CACHE_DIR": cache}
-        first, second = (float(subprocess.check_output(command, env=environment)) for _ in range(2))
-    print(f"Start-up: {first:.1f} s on the first run, {second:.1f} s on the second")
+        for run in ("first", "second"):
+            print(f"Start-up on the {run} run: ", end="", flush=True)
+            subprocess.run(command, env={**os.environ, "NEO_CACHE_DIR": cache}, check=True)
 
 
 def main() -> int:

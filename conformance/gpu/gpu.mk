@@ -6,6 +6,7 @@ test-gpu: build
 
 # For a machine with an Intel GPU. It goes on after a failure, and keeps its output in build/intel-gpu.txt.
 test-intel-gpu: export ZDNN_DEVICE ?= gpu
+test-intel-gpu: export ZDNN_GPU_DIR ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/zdnn/gpu
 test-intel-gpu: build
 	$(PY) -m zdnn install-gpu
 	bash -o pipefail -c '{ $(PY) -m zdnn doctor || exit; \

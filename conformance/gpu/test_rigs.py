@@ -101,11 +101,11 @@ def test_rig_a_leaks_nothing(target):
 
 
 def test_rig_a_second_run_compiles_nothing(tmp_path):
-    """The driver adds a file to its cache for every kernel that it compiles."""
+    """The driver adds a file to its default cache for every kernel that it compiles."""
 
     def cached_kernels():
-        run_program(rig_a(), "compute", NEO_CACHE_DIR=str(tmp_path))
-        return {path: path.stat().st_ino for path in tmp_path.rglob("*_cache")}
+        run_program(rig_a(), "compute", NEO_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path))
+        return {path: path.stat().st_ino for path in tmp_path.glob("neo_compiler_cache/**/*_cache")}
 
     first = cached_kernels()
     assert first
@@ -127,6 +127,13 @@ def test_rig_a_second_run_compiles_nothing(tmp_path):
 )
 def test_rig_a_choice_of_device(settings, message):
     assert re.search(message, run_program(rig_a(), "create", **settings), re.MULTILINE)
+
+
+def test_rig_a_is_skipped_loudly_without_debian(tmp_path, monkeypatch):
+    monkeypatch.setattr(rigs, "_RIGS", tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.warns(match="RIG A DID NOT RUN.*no apt-get"), pytest.raises(pytest.skip.Exception):
+        rig_a()
 
 
 def test_installed_engine_is_found_beside_the_library(tmp_path):
