@@ -14,7 +14,7 @@ namespace zdnn {
 namespace {
 
 constexpr const char* kLoader = "libze_loader.so.1";
-constexpr uint32_t kIntel = 0x8086, kGpuOnly = 1, kInOrder = 2, kAsynchronous = 2;
+constexpr uint32_t kIntel = 0x8086, kGpu = 1, kGpuOnly = 1, kInOrder = 2, kAsynchronous = 2;
 
 // Level Zero's structures, each with the number that tags it.
 struct DeviceProperties {
@@ -67,7 +67,7 @@ LevelZero::LevelZero(void* library)
     for (void* device : enumerate(dlsym(library, "zeDeviceGet"), driver)) {
       DeviceProperties properties;
       call("zeDeviceGetProperties", device, &properties);
-      if (properties.vendor == kIntel) gpus_.push_back({driver, device});
+      if (properties.vendor == kIntel && properties.type == kGpu) gpus_.push_back({driver, device});
     }
   }
 }

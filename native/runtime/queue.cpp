@@ -11,8 +11,12 @@ namespace zdnn {
 
 UsmArena::~UsmArena() {
   if (drivers_are_gone()) return;
-  while (!outgrown_.empty()) free_oldest();
+  free_outgrown();
   if (block_) sycl_module().free(device_->raw(), block_);
+}
+
+void UsmArena::free_outgrown() {
+  while (!outgrown_.empty()) free_oldest();
 }
 
 void UsmArena::free_oldest() {
@@ -95,6 +99,8 @@ void Queue::wait() {
   check_sycl(sycl_module().wait(raw_.get()), "finish the queue's work");
   // SYCL may know only of what went through it.
   if (ze_list_) LevelZero::load().synchronize(ze_list_);
+  // Their events must not outlast a list that was only lent.
+  for (UsmArena& arena : scratch_->arenas) arena.free_outgrown();
 }
 
 void Queue::wait_ignoring_errors() noexcept { sycl_module().wait(raw_.get()); }

@@ -17,6 +17,8 @@ class UsmArena {
 
   // Never waits: a block that is outgrown is freed by a later call, once the queue has passed its last use.
   char* reserve(ZdnnSyclQueue* queue, int64_t bytes);
+  // For when the queue is idle.
+  void free_outgrown();
 
  private:
   struct Outgrown {

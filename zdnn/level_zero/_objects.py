@@ -37,7 +37,7 @@ def devices() -> list[Device]:
         for handle in _api.enumerate_handles("zeDeviceGet", driver):
             facts = _api.DeviceProperties()
             _api.call("zeDeviceGetProperties", handle, facts)
-            if facts.vendor_id == _INTEL:
+            if facts.vendor_id == _INTEL and facts.type == _api.DEVICE_GPU:
                 integrated = bool(facts.flags & _api.DEVICE_INTEGRATED)
                 found.append(Device(facts.name.decode(), facts.device_id, integrated, handle, driver))
     return found

@@ -79,9 +79,11 @@ def test_zluda_2_gets_our_own_list_and_a_wait(library, handle, operands):
 def test_chipstar_lends_its_list_for_one_call(library):
     context = level_zero.Context(level_zero.devices()[0])  # Like chipStar's, it lasts as long as the process.
     handle, operands = library.create(), (context.allocate(BYTES), context.allocate(BYTES))
-    for _ in range(2):
+    large = context.allocate(BYTES * 8192)
+    for batch in (4096, 16384):
         commands = context.command_list()
         with translation_layer(lent_list=commands.handle):
+            tanh(library, handle, large, large, batch)  # Outgrows the scratch memory.
             events = warm_events(library, handle, *operands)
         assert_only_appended([event for event in events if event.kind != "wait"], commands.handle)
         assert events[-1].kind == "wait"
