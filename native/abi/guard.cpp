@@ -7,6 +7,8 @@
 #include <new>
 
 #include "abi/release.hpp"
+#include "base/float_mode.hpp"
+#include "base/fork.hpp"
 #include "base/log.hpp"
 #include "base/object.hpp"
 #include "base/status.hpp"
@@ -91,6 +93,8 @@ Text shown(const Parameter& parameter, Value value) {
 }  // namespace
 
 cudnnStatus_t call(const Function& function, Value* values) {
+  const ForkGuard no_fork;
+  const DefaultFloatMode float_mode;
   const summary::CountedCall counted(function.name);
   try {
     if (log::enabled(CUDNN_SEV_INFO)) trace(function, values);

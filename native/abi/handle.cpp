@@ -1,10 +1,16 @@
 #include "runtime/handle.hpp"
 
+#include "abi/release.hpp"
 #include "api.hpp"
+#include "base/settings.hpp"
 
 namespace zdnn::api {
 
-void Create(Handle*& handle) { handle = new Handle; }
+void Create(Handle*& handle) {
+  [[maybe_unused]] const Tuning checked;
+  abi::check_release_setting();
+  handle = new Handle;
+}
 
 void Destroy(Handle* handle) { delete handle; }
 

@@ -18,6 +18,8 @@ extern const int kMaxDeviceVersion;
 
 // The release that clients are told: kRelease, unless ZDNN_CUDNN_VERSION names another.
 const Release& reported_release();
+// Fails if ZDNN_CUDNN_VERSION is malformed. cudnnGetVersion cannot, so it only warns.
+void check_release_setting();
 
 // A status in this library's numbering.
 cudnnStatus_t caller_status(cudnnStatus_t status);

@@ -1,5 +1,6 @@
 // The version that the library reports.
 #include <cstdio>
+#include <optional>
 
 #include "abi/release.hpp"
 #include "api.hpp"
@@ -8,23 +9,33 @@
 namespace zdnn::abi {
 namespace {
 
-// ZDNN_CUDNN_VERSION applies to the library of its own major version, since a process may hold both.
-Release read_release() {
-  const std::string text = setting("ZDNN_CUDNN_VERSION");
+constexpr const char* kSetting = "ZDNN_CUDNN_VERSION";
+constexpr const char* kRule = "it must be like 9.19.0 or 8.9.7";
+
+std::optional<Release> parse_release(const std::string& text) {
   if (text.empty()) return kRelease;
   Release asked{};
   int used = 0;
   std::sscanf(text.c_str(), "%1d.%2d%n.%2d%n", &asked.major, &asked.minor, &used, &asked.patch, &used);
   const bool well_formed = text[used] == '\0' && text.find_first_not_of("0123456789.") == std::string::npos;
-  if (!well_formed || !(asked.major == 9 || (asked.major == 8 && asked.minor < 10))) {
-    std::fprintf(stderr, "zdnn: ignoring ZDNN_CUDNN_VERSION=%s: it must be like 9.19.0 or 8.9.7\n",
-                 text.c_str());
-    return kRelease;
-  }
-  return asked.major == kRelease.major ? asked : kRelease;
+  if (!well_formed || !(asked.major == 9 || (asked.major == 8 && asked.minor < 10))) return std::nullopt;
+  return asked;
+}
+
+// The setting applies to the library of its own major version, since a process may hold both.
+Release read_release() {
+  const std::string text = setting(kSetting);
+  const std::optional<Release> asked = parse_release(text);
+  if (!asked) std::fprintf(stderr, "zdnn: ignoring %s=%s: %s\n", kSetting, text.c_str(), kRule);
+  return asked && asked->major == kRelease.major ? *asked : kRelease;
 }
 
 }  // namespace
+
+void check_release_setting() {
+  const std::string text = setting(kSetting);
+  ZDNN_REQUIRE(parse_release(text), kSetting, " is '", text, "'; ", kRule);
+}
 
 const Release& reported_release() {
   static const Release release = read_release();

@@ -20,7 +20,7 @@ Isa detected_isa() {
 
 Isa allowed_isa() {
   constexpr Isa kChoices[] = {Isa::avx512, Isa::avx2, Isa::baseline};
-  return kChoices[setting_choice("ZDNN_MAX_ISA", {"avx512", "avx2", "baseline"})];
+  return kChoices[Tuning().isas_forbidden];
 }
 
 }  // namespace
@@ -34,7 +34,11 @@ const char* to_text(Isa isa) {
   return isa == Isa::avx512 ? "avx512" : isa == Isa::avx2 ? "avx2" : "baseline";
 }
 
-int thread_count() { return omp_in_parallel() ? 1 : omp_get_max_threads(); }
+int thread_count() {
+  // libgomp starts new threads for every nested region, so none is worth it, active or not.
+  if (omp_get_level() > 0 || omp_get_max_active_levels() == 0) return 1;
+  return std::min(omp_get_max_threads(), omp_get_thread_limit());
+}
 
 void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t, int)> body) {
   if (count <= 0) return;

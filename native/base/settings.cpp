@@ -7,12 +7,17 @@
 
 namespace zdnn {
 
-std::string setting(const char* name) {
+std::string setting_path(const char* name) {
   const char* raw = std::getenv(name);
   std::string value = raw ? raw : "";
   constexpr const char* kSpaces = " \t\r\n";
   value.erase(0, value.find_first_not_of(kSpaces));
   value.erase(value.find_last_not_of(kSpaces) + 1);
+  return value;
+}
+
+std::string setting(const char* name) {
+  std::string value = setting_path(name);
   for (char& letter : value) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
@@ -48,7 +53,7 @@ int64_t setting_number(const char* name, int64_t when_unset) {
 }
 
 int64_t slab_bytes() {
-  static const int64_t bytes = setting_number("ZDNN_SLAB_BYTES", 48 << 20);
+  static const int64_t bytes = Tuning().slab_bytes;
   return bytes;
 }
 

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "base/cpu.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "graph/attention_patterns.hpp"
 #include "graph/lowerer.hpp"
 #include "graph/ragged.hpp"
+#include "plan/compile.hpp"
 #include "runtime/handle.hpp"
 
 namespace zdnn::graph {
@@ -16,25 +18,30 @@ constexpr size_t kUsualSlots = 16;  // A run with no more than these allocates n
 
 }  // namespace
 
-Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(setting_switch("ZDNN_FUSION", true)) {}
+Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {}
 
 void Program::compile() const { compiled_for(default_engine()); }
 
 const Program::Compiled& Program::compiled_for(const Engine& engine) const {
-  if (const Compiled* latest = latest_.load(); latest && &latest->plan->engine() == &engine) return *latest;
+  const int threads = thread_count();
+  const auto fits = [&](const Compiled& made) {
+    return &made.plan->engine() == &engine && made.threads == threads;
+  };
+  if (const Compiled* latest = latest_.load(); latest && fits(*latest)) return *latest;
   const std::lock_guard lock(mutex_);
   for (const Compiled& compiled : compiled_) {
-    if (&compiled.plan->engine() == &engine) return *(latest_ = &compiled);
+    if (fits(compiled)) return *(latest_ = &compiled);
   }
-  PlanBuilder builder(engine);
   Compiled compiled;
+  compiled.threads = threads;
   Graph graph = with_signed_sink_gradient(graph_);
   if (fuse_) graph = with_fused_attention(graph);
-  const std::vector<TensorRef> tensors = Lowerer(graph, builder, fuse_).run();
+  std::vector<TensorRef> tensors;
+  compiled.plan =
+      compile_plan(engine, [&](PlanBuilder& builder) { tensors = Lowerer(graph, builder, fuse_).run(); });
   for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
   }
-  compiled.plan = builder.finish();
   compiled.extents = std::make_shared<RaggedExtents>(engine, graph, tensors);
   ZDNN_TRACE("compiled a graph of ", graph_.nodes().size(), " operations into ",
              compiled.plan->steps().size(), " steps, with ", compiled.plan->scratch_bytes(),
@@ -44,7 +51,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
 
 void Program::run(Handle& handle, const std::vector<int64_t>& uids,
                   const std::vector<int64_t>& addresses) const {
-  const auto& [plan, slots, extents] = compiled_for(handle.engine());
+  const auto& [plan, threads, slots, extents] = compiled_for(handle.engine());
   Pointer usual[kUsualSlots];
   std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
   Pointer* const pointers = many.empty() ? usual : many.data();

@@ -16,8 +16,8 @@ namespace zdnn::graph {
 
 class RaggedExtents;
 
-// A graph, and its plan for each engine that has run it. It holds nothing of a handle's, and threads may
-// share it.
+// A graph, and its plan for each engine and thread count that has run it. It holds nothing of a handle's, and
+// threads may share it.
 class Program {
  public:
   explicit Program(Graph graph);
@@ -37,6 +37,7 @@ class Program {
   };
   struct Compiled {
     std::shared_ptr<const Plan> plan;
+    int threads;
     std::vector<Slot> slots;
     std::shared_ptr<const RaggedExtents> extents;
   };

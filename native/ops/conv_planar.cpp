@@ -94,7 +94,7 @@ std::vector<Conv2d> backward_phases(const Conv2d& conv, bool depthwise) {
 
 std::optional<WinogradChoice> choose_winograd(const Conv2d& conv, ConvMethod method,
                                               bool for_weights_gradient) {
-  static const bool allowed = setting_switch("ZDNN_WINOGRAD", true);
+  static const bool allowed = Tuning().winograd;
   if (!allowed || method == ConvMethod::direct) return std::nullopt;
   const std::optional<WinogradChoice> winograd = cheapest_winograd(conv);
   if (!winograd || method == ConvMethod::winograd) return winograd;

@@ -1,5 +1,6 @@
 #include "plan/cache.hpp"
 
+#include <cstring>
 #include <list>
 #include <mutex>
 #include <unordered_map>
@@ -7,7 +8,7 @@
 #include "base/cpu.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
-#include "plan/builder.hpp"
+#include "plan/compile.hpp"
 #include "runtime/handle.hpp"
 
 namespace zdnn {
@@ -69,7 +70,7 @@ class PlanCache {
     std::shared_ptr<const Plan> plan;
   };
 
-  const size_t capacity_ = setting_number("ZDNN_PLAN_CACHE_SIZE", 1024);
+  const size_t capacity_ = Tuning().plan_cache_size;
   std::mutex mutex_;
   std::list<Entry> entries_;  // The most recently used first.
   std::unordered_map<Key, std::list<Entry>::iterator, KeyHash> index_;
@@ -83,9 +84,7 @@ std::shared_ptr<const Plan> cached_plan(const Engine& engine, Lowering lowering,
   std::shared_ptr<const Plan> plan = cache.find(key);
   ZDNN_TRACE("plan cache ", plan ? "hit" : "miss");
   if (plan) return plan;
-  PlanBuilder builder(engine);
-  lowering(problem.data(), builder);
-  plan = builder.finish();
+  plan = compile_plan(engine, [&](PlanBuilder& builder) { lowering(problem.data(), builder); });
   cache.insert(key, plan);
   return plan;
 }

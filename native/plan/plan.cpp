@@ -6,6 +6,7 @@
 #include "base/layout.hpp"
 #include "base/log.hpp"
 #include "base/status.hpp"
+#include "base/team.hpp"
 #include "plan/bindings.hpp"
 #include "plan/memory_layout.hpp"
 #include "runtime/handle.hpp"
@@ -121,6 +122,7 @@ void Plan::place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_
 }
 
 void Plan::run_steps(Handle& handle, Bindings& bindings, FunctionRef<void(size_t)> before_step) const {
+  const TeamScope team;
   place_scratch(
       bindings.addresses, [&](int64_t bytes) { return handle.arena.reserve(bytes); },
       [](void* to, const void* from, int64_t bytes) { std::memcpy(to, from, bytes); });

@@ -1,6 +1,7 @@
 // The part of PlanBuilder that speaks oneDNN.
 #include <dlfcn.h>
 
+#include "base/headroom.hpp"
 #include "base/status.hpp"
 #include "plan/builder.hpp"
 #include "plan/post_ops.hpp"
@@ -10,6 +11,9 @@ namespace {
 
 using Desc = PlanBuilder::Desc;
 using PrimitiveDesc = Owned<dnnl_primitive_desc_t>;
+
+// oneDNN's code generator does not check its allocations.
+constexpr size_t kGeneratorBytes = 32 << 20;
 
 constexpr std::pair<DataType, dnnl_data_type_t> kTypes[] = {
     {DataType::f32, dnnl_f32},   {DataType::f64, dnnl_f64}, {DataType::f16, dnnl_f16},
@@ -98,6 +102,7 @@ class PlanBuilder::PrimitiveStep {
  private:
   // NULL if oneDNN has no such primitive.
   PrimitiveDesc described(const std::vector<PostOp>& post_ops) const {
+    require_headroom(kGeneratorBytes, "compile a kernel");
     dnnl_post_ops_t chain;
     check_onednn(dnnl_.post_ops_create(&chain), "create post-ops");
     const Owned<dnnl_post_ops_t> owned_chain(chain, dnnl_.post_ops_destroy);

@@ -1,9 +1,8 @@
 #include "runtime/engine.hpp"
 
-#include <cstdlib>
-
 #include "base/cpu.hpp"
 #include "base/log.hpp"
+#include "base/settings.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/device.hpp"
 #include "runtime/device_choice.hpp"
@@ -13,8 +12,7 @@ namespace zdnn {
 namespace {
 
 std::string cpu_library_path() {
-  const char* chosen = std::getenv("ZDNN_ONEDNN_LIBRARY");
-  if (chosen && *chosen) return chosen;
+  if (std::string chosen = setting_path("ZDNN_ONEDNN_LIBRARY"); !chosen.empty()) return chosen;
 #ifdef ZDNN_SYSTEM_ONEDNN
   return ZDNN_SYSTEM_ONEDNN;
 #else

@@ -31,7 +31,7 @@ void* Handle::callers_list() const {
 
 std::shared_ptr<Queue> Handle::bound_queue() const {
   ZDNN_CHECK(!drivers_are_gone(), CUDNN_STATUS_NOT_INITIALIZED,
-             "the process is exiting, and SYCL has already shut down");
+             "SYCL is gone: the process is exiting, or was forked after its parent had used the device");
   const std::shared_ptr<const Binding> bound = binding ? binding : stream_binding(cuda_stream);
   ZDNN_SUPPORTED(!bound || bound->queue,
                  "the handle's command list was bound while ZDNN_DEVICE chose the CPU");

@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "base/fork.hpp"
+#include "base/settings.hpp"
 #include "base/status.hpp"
 
 namespace zdnn {
@@ -15,10 +17,11 @@ constexpr const char* kModule = "/libzdnn_sycl.so";
 constexpr const char* kRemedy = "run `zdnn install-gpu`";
 
 std::atomic<bool> exiting{false};
+std::atomic<int> drivers_generation{-1};  // Of the process that started the first driver.
 
 std::string engine_folder() {
-  const char* chosen = std::getenv("ZDNN_GPU_DIR");
-  return chosen && *chosen ? chosen : library_folder() + "gpu";
+  const std::string chosen = setting_path("ZDNN_GPU_DIR");
+  return chosen.empty() ? library_folder() + "gpu" : chosen;
 }
 
 template <class Function>
@@ -69,9 +72,13 @@ void check_sycl(const char* failure, const char* what) {
   ZDNN_CHECK(!failure, CUDNN_STATUS_EXECUTION_FAILED, "SYCL could not ", what, ": ", failure);
 }
 
-bool drivers_are_gone() { return exiting; }
+bool drivers_are_gone() {
+  const int started_in = drivers_generation;
+  return exiting || (started_in >= 0 && started_in != fork_generation());
+}
 
 void watch_for_exit() {
+  if (drivers_generation < 0) drivers_generation = fork_generation();
   std::atexit([] { exiting = true; });
 }
 

@@ -35,7 +35,7 @@ const SyclModule& sycl_module();
 void check_sycl(const char* failure, const char* what);
 
 // SYCL and the drivers shut down in exit handlers, before those of the program that were registered earlier.
-// From then on their objects are abandoned, not destroyed.
+// They do not survive a fork either. From then on their objects are abandoned, not destroyed.
 bool drivers_are_gone();
 // To be called after a driver has started, and so has registered its own handlers.
 void watch_for_exit();

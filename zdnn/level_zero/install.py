@@ -26,7 +26,7 @@ class InstallError(RuntimeError):
 
 def engine_dir() -> Path:
     """Where the library looks for the engine: ZDNN_GPU_DIR, or else the folder `gpu` beside itself."""
-    return Path(os.environ.get("ZDNN_GPU_DIR") or library_dir() / "gpu")
+    return Path(os.environ.get("ZDNN_GPU_DIR", "").strip() or library_dir() / "gpu")
 
 
 def install(folder: Path) -> None:

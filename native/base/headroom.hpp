@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+
+namespace zdnn {
+
+// Fails as an allocation does, unless the process could map this much more memory. It stands before work in
+// libraries that crash or exit when they run out. `purpose` completes "zdnn needs N bytes to ...".
+void require_headroom(size_t bytes, const char* purpose);
+
+}  // namespace zdnn

@@ -1,0 +1,30 @@
+// The calling thread's OpenMP team, which zdnn borrows from the host program.
+#pragma once
+
+#include <vector>
+
+namespace zdnn {
+
+// While it lives, a parallel region gets exactly thread_count() threads, in the default floating-point mode.
+// oneDNN divides some work when it creates a primitive, and skips the shares of threads that never come.
+// The host's settings come back afterwards.
+class TeamScope {
+ public:
+  TeamScope();
+  ~TeamScope();
+  TeamScope(const TeamScope&) = delete;
+  TeamScope& operator=(const TeamScope&) = delete;
+
+ private:
+  const int threads_, hosts_threads_;
+  const bool was_dynamic_;
+  std::vector<unsigned> workers_modes_;
+};
+
+// libgomp's workers do not survive a fork, and the child would wait for them for ever. So they are ended
+// before it; each process starts new ones in its next parallel region.
+void end_team();
+// In the child: if they could not be ended, this thread works alone from now on.
+void abandon_team();
+
+}  // namespace zdnn

@@ -1,0 +1,1 @@
+"""What zdnn owes the process that it lives in."""

@@ -1,0 +1,19 @@
+import pytest
+
+from conformance.harness import Session
+from conformance.harness.memory import HostMemory
+from zdnn import Library
+
+
+@pytest.fixture(scope="session")
+def library(pytestconfig):
+    """zdnn's own, or with the conformance suite's --library a sanitizer's build of it."""
+    return Library(pytestconfig.getoption("library", None))
+
+
+@pytest.fixture
+def cudnn(library, request):
+    session = Session(library, HostMemory(), request.node.name)
+    yield session
+    session.run(lambda: None)  # Inspects the guard bands.
+    session.close()
