@@ -12,5 +12,9 @@ find_in_wheel(library onednn-cpu-gomp libdnnl.so.3)
 find_in_wheel(license onednn-cpu-gomp doc/onednn/LICENSE)
 find_in_wheel(notices onednn-cpu-gomp doc/onednn/THIRD-PARTY-PROGRAMS)
 
-file(COPY "${library}" "${license}" "${notices}" DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn")
+file(COPY "${license}" "${notices}" DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn")
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/private_onednn.py"
+    "${library}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn"
+  COMMAND_ERROR_IS_FATAL ANY)
 install(DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn" DESTINATION lib)

@@ -15,8 +15,8 @@ build/perf/libpeer.so: perf/raw_onednn.cpp perf/call_overhead.c | build
 	@mkdir -p $(@D)
 	$(CC) -O2 -Wall -Wextra -Werror -fPIC -Ibuild/include -c perf/call_overhead.c -o $(@D)/call_overhead.o
 	$(CXX) -O2 -Wall -Wextra -Werror -fPIC -shared -isystem $(VENV)/include perf/raw_onednn.cpp \
-	  $(@D)/call_overhead.o build/lib/onednn/libdnnl.so.3 build/lib/libcudnn.so.9 \
-	  -Wl,-rpath,'$$ORIGIN/../lib:$$ORIGIN/../lib/onednn' -o $@
+	  $(@D)/call_overhead.o $(VENV)/lib/libdnnl.so.3 build/lib/libcudnn.so.9 \
+	  -Wl,-rpath,'$$ORIGIN/../lib:$(CURDIR)/$(VENV)/lib' -o $@
 
 bench: build build/perf/libpeer.so $(BENCH_READY)
 	$(BENCH_VENV)/bin/python -m pytest -q $(BENCH) -o python_files='bench_*.py' --benchmark-quiet \

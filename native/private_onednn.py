@@ -1,0 +1,33 @@
+"""`private_onednn.py LIBRARY FOLDER` copies libdnnl.so.3 there, made fit for any host program."""
+
+import sys
+from pathlib import Path
+
+# Names in the dynamic string table, which comes before any other mention of them.
+RENAMED = {
+    # The loader answers a request for libdnnl.so.3 with any loaded library that has that soname. A program
+    # that loaded its own, newer oneDNN after zdnn's would get zdnn's instead, and miss its symbols.
+    b"libdnnl.so.3\0": b"libzdnl.so.3\0",
+    # oneDNN destroys its lists of kernels at exit, while the program's other threads and later exit handlers
+    # may still call cuDNN. So its destructors are handed to a function that does nothing with them. The rest
+    # of the name stays, since the linker may have let `exit` share it.
+    b"__cxa_atexit\0": b"abs\0a_atexit\0",
+}
+NOTICE = """zdnn has changed two names in this copy of oneDNN's dynamic string table. Its soname is
+libzdnl.so.3, and it does not import __cxa_atexit, so that its static objects are never destroyed.
+"""
+
+
+def main(library: Path, folder: Path) -> None:
+    contents = library.read_bytes()
+    for old, new in RENAMED.items():
+        contents = contents.replace(old, new, 1)
+    copy = folder / library.name
+    if not copy.exists() or copy.read_bytes() != contents:
+        copy.unlink(missing_ok=True)  # A running program may have it mapped.
+        copy.write_bytes(contents)
+    (folder / "NOTICE").write_text(NOTICE)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
