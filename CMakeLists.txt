@@ -4,6 +4,7 @@ project(zdnn LANGUAGES C CXX)
 option(ZDNN_WERROR "Treat compiler warnings as errors" OFF)
 option(ZDNN_USE_SYSTEM_ONEDNN "Use the system's oneDNN 3 instead of shipping onednn-cpu-gomp's" OFF)
 option(ZDNN_USE_SYSTEM_JSON "Use the system's nlohmann/json instead of the nlohmann-json wheel's" OFF)
+set(ZDNN_SANITIZE "" CACHE STRING "Build libcudnn with these sanitizers, as in -fsanitize=")
 
 # The build folder has the layout of the installed package: lib/ and include/.
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")

@@ -50,6 +50,12 @@ set_property(SOURCE ${inner_layers} ${kernels} APPEND PROPERTY COMPILE_OPTIONS -
 set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS
   -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 
+if(ZDNN_SANITIZE)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O1)
+  target_compile_options(zdnn_core PUBLIC -O1 -g1 -fsanitize=${ZDNN_SANITIZE} -fno-sanitize-recover=all)
+  target_link_options(zdnn_core PUBLIC -fsanitize=${ZDNN_SANITIZE})
+endif()
+
 # A wheel cannot hold symbolic links, so each library is one file that has its full name.
 function(add_named_library target file_name version_script)
   add_library(${target} SHARED ${ARGN})
