@@ -12,8 +12,9 @@ namespace {
 using Kernel = AttentionBackwardKernel;
 
 constexpr int64_t kBlockRows = 96, kBlockColumns = 96;
-constexpr int64_t kPanelRows = 4 * kBlockRows;  // They share each converted block of keys and values.
-constexpr int64_t kWantedTasks = 64;            // Not the thread count, which would change the sums' order.
+constexpr int64_t kPanelRows = 6 * kBlockRows;  // They share each converted block of keys and values.
+constexpr int64_t kNarrowestBand = 384;
+constexpr int64_t kWantedTasks = 64;  // Not the thread count, which would change the sums' order.
 
 // Sums run along both axes of the scores, so threads must keep out of each other's rows and columns. Each
 // head's scores are cut into bands x bands parts, and a round takes one part from each band of rows and of
@@ -27,7 +28,7 @@ struct Schedule {
       if (total.tensor.layout.dims[1] == 1) team_heads = dims[1];
     }
     teams = dims[0] / team_batches * (dims[1] / team_heads);
-    const int64_t most = std::min(dims[2] / (kPanelRows / 2), dims[3] / (2 * kBlockColumns));
+    const int64_t most = std::min(dims[2], dims[3]) / kNarrowestBand;
     bands = std::max<int64_t>(1, std::min(ceil_div(kWantedTasks, teams), most));
   }
 

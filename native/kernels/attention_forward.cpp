@@ -6,13 +6,14 @@
 #include "kernels/convert.hpp"
 #include "kernels/math.hpp"
 #include "kernels/score_evaluator.hpp"
+#include "kernels/score_math.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
 constexpr int64_t kBlockRows = 48, kBlockColumns = 192;
-constexpr int64_t kTaskRows = 8 * kBlockRows;  // They share each converted block of keys and values.
+constexpr int64_t kTaskRows = 16 * kBlockRows;  // They share each converted block of keys and values.
 constexpr float kMasked = -math::kInfinity<float>;
 
 // A task is some rows of one head or, when the queries are few, all rows of heads that share keys and values.
@@ -45,12 +46,19 @@ float row_maximum(const float* scores, int64_t pitch, float start) {
   return start;
 }
 
-// Turns scores into exp(score - shift), and returns their sum.
-float exponentiate(float* scores, int64_t pitch, float shift) {
-  float sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (int64_t i = 0; i < pitch; ++i) sum += scores[i] = math::exp(scores[i] - shift);
-  return sum;
+// Of a padded row.
+template <class V>
+float row_sum(const float* values, int64_t pitch) {
+  constexpr int kLanes = sizeof(V) / sizeof(float), kParts = kPanelLanes / kLanes;
+  V sums[kParts] = {};
+  for (int64_t i = 0; i < pitch; i += kPanelLanes) {
+    for (int part = 0; part < kParts; ++part) sums[part] += load_vector<V>(values + i + part * kLanes);
+  }
+  for (int part = 1; part < kParts; ++part) sums[0] += sums[part];
+  Vector<float, 16> quarters[kLanes / 4];
+  std::memcpy(quarters, sums, sizeof quarters);
+  for (int i = 1; i < kLanes / 4; ++i) quarters[0] += quarters[i];
+  return (quarters[0][0] + quarters[0][2]) + (quarters[0][1] + quarters[0][3]);
 }
 
 class Worker {
@@ -133,7 +141,8 @@ class Worker {
 
   // Turns scores into weights relative to each row's maximum so far, and rescales what was summed before.
   void update_softmax(const ScoreBlock& block, int64_t query, float* scores) {
-    vectorized([&](auto) {
+    vectorized([&](auto isa) {
+      using V = Vector<float, decltype(isa)::kBytes>;
       const int64_t rows = block.rows, pitch = block.pitch(), width = padded_width(width_);
       float shifts[kBlockRows], decays[kBlockRows];
       for (int64_t r = 0; r < rows; ++r) {
@@ -143,10 +152,12 @@ class Worker {
         shifts[r] = now == kMasked ? 0 : now;
         decays[r] = before - shifts[r];
       }
-      for (int64_t r = 0; r < rows; ++r) decays[r] = math::exp(decays[r]);
+      for (int64_t r = 0; r < rows; ++r) decays[r] = exp_of_score<true>(decays[r]);
       for (int64_t r = 0; r < rows; ++r) {
         const float decay = decays[r];
-        sum_[query + r] = sum_[query + r] * decay + exponentiate(scores + r * pitch, pitch, shifts[r]);
+        float* const row = scores + r * pitch;
+        exponentiate_scores<true>(row, row, shifts[r], pitch);
+        sum_[query + r] = sum_[query + r] * decay + row_sum<V>(row, pitch);
         float* const output = outputs_.at(query + r).data;
         for (int64_t i = 0; decay != 1 && i < width; ++i) output[i] *= decay;
       }

@@ -5,36 +5,38 @@
 
 #include "kernels/block.hpp"
 #include "kernels/convert.hpp"
+#include "kernels/score_math.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
-
-// y[r, c] = element(r, position), in whole vectors.
-template <class T, class Element>
-void for_block(const ScoreBlock& block, T* y, Element element) {
-  vectorized([=, rows = block.rows, pitch = block.pitch()](auto) {
-    for (int64_t row = 0; row < rows; ++row) {
-      const auto at = element(row);
-      for (int64_t first = row * pitch; first < (row + 1) * pitch; first += kPanelLanes) {
-#pragma GCC ivdep
-        for (int64_t i = first; i < first + kPanelLanes; ++i) y[i] = at(i);
-      }
-    }
-  });
-}
 
 bool takes_row_operand(Op op) { return op == Op::add || op == Op::sub || op == Op::mul; }
 
 // y = x op by_row, which spares filling a block with a scale or with statistics.
 template <class T>
 void apply_with_rows(Op op, const ScoreBlock& block, T* y, const T* x, const T* by_row) {
-  for_block(block, y, [=](int64_t row) {
-    const T factor = op == Op::mul ? by_row[row] : 1;
-    const T term = op == Op::mul ? T(-0.0) : op == Op::add ? by_row[row] : -by_row[row];
-    return [=](int64_t i) { return x[i] * factor + term; };
+  vectorized([=, rows = block.rows, pitch = block.pitch()](auto isa) {
+    using V = Vector<T, decltype(isa)::kBytes>;
+    constexpr int64_t kLanes = sizeof(V) / sizeof(T);
+    const T* from = x;
+    T* to = y;
+    for (int64_t row = 0; row < rows; ++row) {
+      const T factor = op == Op::mul ? by_row[row] : 1;
+      const T term = op == Op::mul ? T(-0.0) : op == Op::add ? by_row[row] : -by_row[row];
+#pragma GCC unroll 2
+      for (int64_t left = pitch / kLanes; left > 0; --left, from += kLanes, to += kLanes) {
+        store_vector(to, load_vector<V>(from) * factor + term);
+      }
+    }
   });
 }
+
+void exponentiate(float* y, const float* x, int64_t count) {
+  vectorized([=](auto) { exponentiate_scores(y, x, 0, count); });
+}
+
+void exponentiate(double* y, const double* x, int64_t count) { apply_operator(Op::exp, y, x, x, x, count); }
 
 bool is_wide_integer(DataType type) { return type == DataType::s32 || type == DataType::s64; }
 
@@ -172,6 +174,8 @@ void ScoreEvaluator::compute(const Instruction& instruction, Value& value) {
   const int64_t size = value.by_row ? block_.rows : block_.size();
   if (with_rows) {
     apply_with_rows(op, block_, y, data(0), data(1));
+  } else if (op == Op::exp) {
+    exponentiate(y, data(0), size);
   } else if (op == Op::cast) {
     void* const stored = acquire();
     store_row(data(0), instruction.type, stored, 1, size);
@@ -192,8 +196,8 @@ void ScoreEvaluator::expand(Value& value) {
   if (!value.by_row) return;
   T* const by_row = static_cast<T*>(value.data);
   value = {acquire(), false, value.uses};
-  for_block(block_, static_cast<T*>(value.data),
-            [by_row](int64_t row) { return [x = by_row[row]](int64_t) { return x; }; });
+  read_block({kTypeOf<T>, by_row, block_.rows, block_.pitch(), 1, 0}, static_cast<T*>(value.data),
+             block_.pitch());
   unused_.push_back(by_row);
 }
 
