@@ -1,9 +1,12 @@
 #include "graph/fused_attention.hpp"
 
+#include <algorithm>
+
 #include "graph/lowerer.hpp"
 #include "graph/pointwise.hpp"
 #include "graph/score_chain.hpp"
 #include "ops/attention.hpp"
+#include "ops/positions.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -16,6 +19,10 @@ Expr rounded(const Expr& value, DataType type) {
 Expr as_factor(const Expr& value, DataType type) {
   const Expr exact = before_storing(value, type);
   return size_of(type) == 1 ? exact.cast(type) : exact;
+}
+
+Tensor read_lengths(Lowerer& lowerer, const TensorRef& lengths) {
+  return as_positions(lowerer.builder(), lowerer.read(lengths));
 }
 
 class FusedNode : public Node {
@@ -43,7 +50,7 @@ class FusedNode : public Node {
       if (is_same(cache->outputs()[0], factor)) return cache->read(lowerer);
     }
     const Tensor data = lowerer.read(factor);
-    return {is_transposed ? data.transposed(2, 3) : data, lowerer.read(lengths)};
+    return {is_transposed ? data.transposed(2, 3) : data, read_lengths(lowerer, lengths)};
   }
 
   ScoreChain chain_of(Lowerer& lowerer, Scores& scores) const {
@@ -63,8 +70,8 @@ class FusedNode : public Node {
 
   // The tail that pads a contraction's result.
   static Expr padded(Lowerer& lowerer, const Matmul& matmul) {
-    const Expr columns = within(lowerer.read(matmul.n), 3, Expr::result(), matmul.padding);
-    return within(lowerer.read(matmul.m), 2, columns, matmul.padding);
+    const Expr columns = within(read_lengths(lowerer, matmul.n), 3, Expr::result(), matmul.padding);
+    return within(read_lengths(lowerer, matmul.m), 2, columns, matmul.padding);
   }
 
   ScoreRegion region_;
@@ -102,7 +109,7 @@ class FusedBackwardNode : public FusedNode {
     using Kind = ScoreTotal::Reduction;
     Scores scores(lowerer.builder(), region_.dims, true);
     ScoreChain chain = chain_of(lowerer, scores);
-    guard_statistics(chain);
+    guard_statistics(lowerer, chain);
     std::vector<ScoreTotal> totals;
     for (const auto& [node, factor, is_transposed] : region_.contractions) {
       const Matmul& matmul = node->matmul();
@@ -129,13 +136,17 @@ class FusedBackwardNode : public FusedNode {
   }
 
   // The forward pass's statistics are what is subtracted from each row.
-  void guard_statistics(ScoreChain& chain) const {
+  void guard_statistics(Lowerer& lowerer, ScoreChain& chain) const {
     for (const NodeRef& node : region_.nodes) {
       const auto* pointwise = dynamic_cast<const PointwiseNode*>(node.get());
       if (!pointwise || pointwise->settings().mode != CUDNN_POINTWISE_SUB) continue;
       const TensorRef& subtracted = node->inputs()[1];
-      if (subtracted->dims() != region_.dims.with(3, 1) || !is_floating(subtracted->type())) continue;
-      chain.bind(subtracted, guarded_statistic(chain.value(subtracted)));
+      const auto is_subtracted = [&](const TensorRef& input) { return is_same(input, subtracted); };
+      if (subtracted->dims() != region_.dims.with(3, 1) || !is_floating(subtracted->type()) ||
+          std::none_of(inputs().begin(), inputs().end(), is_subtracted)) {
+        continue;
+      }
+      chain.bind(subtracted, guarded_statistics(lowerer.builder(), lowerer.read(subtracted)));
     }
   }
 };

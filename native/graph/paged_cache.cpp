@@ -34,7 +34,8 @@ PagedCacheNode::PagedCacheNode(const TensorRef& container, const TensorRef& tabl
 }
 
 Rows PagedCacheNode::read(Lowerer& lowerer) const {
-  return {lowerer.read(inputs()[0]), lowerer.read(lengths()), lowerer.read(inputs()[1])};
+  return {lowerer.read(inputs()[0]), SequenceLengths{lengths(), nullptr}.read(lowerer),
+          lowerer.read(inputs()[1])};
 }
 
 void PagedCacheNode::lower(Lowerer& lowerer) const {

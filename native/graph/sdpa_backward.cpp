@@ -58,7 +58,7 @@ class SdpaBackwardNode : public Node {
     const Expr product = scores.product(operands.queries, operands.keys);
     const Expr scaled = sdpa_.scale ? product * lowerer.value(sdpa_.scale, dims_) : product;
     const Expr masked = sdpa_.modified(lowerer, dims_, operands, scaled);
-    const Expr stats = guarded_statistic(lowerer.read(sdpa_.stats));
+    const Expr stats = guarded_statistics(lowerer.builder(), lowerer.read(sdpa_.stats));
     const Tensor mean_slope = mean_slopes(lowerer, d_o, scores.type());
 
     const Expr probabilities = apply(Op::exp, masked - stats);

@@ -20,9 +20,11 @@ Expr is_kept(PlanBuilder& builder, const Tensor& mask, const Dims& scores) {
   const Dims& dims = mask.dims();
   const Tensor flags =
       builder.temporary(Layout::packed(DataType::u8, {dims[0], dims[1], dims[2] * kMaskBlock, dims[3] * 8}));
-  const Expr byte = mask.with_unit_axis(4).with_unit_axis(3) + 256.0;  // A signed byte keeps its low bits.
-  const Expr shifted = apply(Op::floor, byte / apply(Op::pow, 2.0, Expr::index(5)));
-  builder.map(flags.split(3, dims[3]).split(2, dims[2]), apply(Op::mod, shifted, 2.0));
+  const Tensor bits = flags.split(3, dims[3]).split(2, dims[2]);
+  const auto shifted = [&](int bit) { return apply(Op::floor, mask.with_unit_axis(3) * (1.0 / (1 << bit))); };
+  for (int bit = 0; bit < 8; ++bit) {
+    builder.map(bits.sliced(5, bit, 1).without_axis(5), shifted(bit) - shifted(bit + 1) * 2.0);
+  }
   return flag_for_key(flags.sliced(2, 0, scores[2]), 0, ceil_div(scores[3], kMaskBlock));
 }
 

@@ -1,6 +1,7 @@
 #include "graph/sequence_lengths.hpp"
 
 #include "graph/lowerer.hpp"
+#include "ops/positions.hpp"
 
 namespace zdnn::graph {
 
@@ -13,10 +14,10 @@ void SequenceLengths::check(int64_t batches) const {
 }
 
 Tensor SequenceLengths::read(Lowerer& lowerer) const {
-  if (!cumulative) return lowerer.read(each);
-  const Tensor bounds = lowerer.read(cumulative);
+  const Tensor bounds = as_positions(lowerer.builder(), lowerer.read(tensor()));
+  if (!cumulative) return bounds;
   const int64_t batches = bounds.dims()[0] - 1;
-  return lowerer.builder().computed(Layout::packed(DataType::s32, {batches, 1, 1, 1}),
+  return lowerer.builder().computed(Layout::packed(bounds.type(), {batches, 1, 1, 1}),
                                     bounds.sliced(0, 1, batches) - bounds.sliced(0, 0, batches));
 }
 

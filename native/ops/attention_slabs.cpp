@@ -1,9 +1,10 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "ops/attention_routes.hpp"
 #include "ops/matmul.hpp"
+#include "ops/positions.hpp"
 #include "ops/reduction.hpp"
+#include "plan/rewrite.hpp"
 
 namespace zdnn {
 namespace {
@@ -49,20 +50,28 @@ class Walk {
  public:
   explicit Walk(Scores& scores) : scores_(scores), builder_(scores.builder()) {}
 
-  void move_to(const Slab& slab) {
-    slab_ = slab;
-    translated_.clear();
+  // Expressions for `translate`. Indices become tensors, so that every slab runs the same primitives.
+  std::vector<Expr> prepared(const std::vector<Expr>& wholes) {
+    Tensor indices[4];
+    return rewritten(with_float_positions(builder_, wholes), [&](const Expr& part) -> Expr {
+      if (part->op != Op::index) return part;
+      const int64_t count = scores_.dims()[part->axis];
+      const Layout layout = Layout::packed(count > 1 << 24 ? DataType::f64 : scores_.type(),
+                                           Dims::filled(4, 1).with(part->axis, count));
+      Tensor& index = indices[part->axis];
+      return index ? index : index = builder_.computed(layout, part);
+    });
   }
+
+  void move_to(const Slab& slab) { slab_ = slab; }
 
   Tensor keys(const Rows& rows) { return packed(rows, 3); }
   Tensor queries(const Rows& rows) { return packed(rows, 2).sliced(2, slab_.first[2], slab_.dims[2]); }
   Layout layout() const { return Layout::packed(scores_.type(), slab_.dims); }
 
-  Expr translate(const Expr& whole) {
-    for (const Expr& part : in_evaluation_order({whole})) {
-      if (!translated_.count(part.node())) translated_.emplace(part.node(), translate_part(part));
-    }
-    return translated_.at(whole.node());
+  std::vector<Expr> translate(const std::vector<Expr>& wholes) {
+    return rewritten(wholes,
+                     [this](const Expr& part) { return part->op == Op::load ? load(part->tensor) : part; });
   }
 
  private:
@@ -73,15 +82,6 @@ class Walk {
     Tensor packed;  // For the slabs that begin at `place`.
     Dims place;
   };
-
-  Expr translate_part(const Expr& part) {
-    if (part->op == Op::load) return load(part->tensor);
-    if (part->op == Op::index && slab_.first[part->axis] > 0) return part + double(slab_.first[part->axis]);
-    if (part->op < Op::cast) return part;
-    std::vector<Expr> operands;
-    for (const Expr& operand : part->operands) operands.push_back(translated_.at(operand.node()));
-    return part->op == Op::cast ? operands[0].cast(part->type) : Expr(part->op, operands);
-  }
 
   Tensor load(const Tensor& tensor) {
     for (const Scores::Product& product : scores_.products()) {
@@ -131,9 +131,22 @@ class Walk {
   Scores& scores_;
   PlanBuilder& builder_;
   Slab slab_;
-  std::unordered_map<const Expr::Node*, Expr> translated_;
   std::vector<Operand> operands_;
 };
+
+// In one pass. Values that are the same share a tensor.
+std::vector<Tensor> evaluated(PlanBuilder& builder, const Layout& layout, const std::vector<Expr>& values) {
+  std::vector<Output> outputs;
+  std::vector<Tensor> tensors;
+  for (const Expr& value : values) {
+    auto found = std::find_if(outputs.begin(), outputs.end(),
+                              [&](const Output& output) { return output.tail.node() == value.node(); });
+    if (found == outputs.end()) found = outputs.insert(found, {builder.temporary(layout), value});
+    tensors.push_back(found->tensor);
+  }
+  builder.map_all(outputs);
+  return tensors;
+}
 
 Output added_to(const Tensor& sums) { return {sums, Expr::result() + sums}; }
 
@@ -143,13 +156,14 @@ void attend_in_slabs(Scores& scores, const Attention& attention, const Tensor& d
                      const RowStatistics& statistics) {
   PlanBuilder& builder = scores.builder();
   Walk walk(scores);
+  const std::vector<Expr> wholes = walk.prepared({attention.scores, attention.weights});
   for (const Slab& slab : slabs_of(scores.dims())) {
     walk.move_to(slab);
     const RowStatistics part{slab.cut(statistics.maximum), slab.cut(statistics.sum)};
-    const Tensor masked = builder.computed(walk.layout(), walk.translate(attention.scores));
+    const Tensor masked = builder.computed(walk.layout(), walk.translate({wholes[0]})[0]);
     const Tensor weights = exponentiate_rows(builder, masked, slab.cut(attention.sink), part);
     if (attention.weights->op != Op::result)
-      builder.store({weights, walk.translate(attention.weights)}, weights);
+      builder.store({weights, walk.translate({wholes[1]})[0]}, weights);
     matmul(builder, weights, walk.keys(attention.values), slab.cut(dst));
   }
   builder.map(dst, statistics.normalised(dst));
@@ -157,18 +171,19 @@ void attend_in_slabs(Scores& scores, const Attention& attention, const Tensor& d
 
 void add_up_in_slabs(Scores& scores, const std::vector<ScoreTotal>& totals) {
   PlanBuilder& builder = scores.builder();
-  for (const ScoreTotal& total : totals) builder.map(total.dst.tensor, 0.0);
+  std::vector<Expr> wholes;
+  for (const ScoreTotal& total : totals) {
+    builder.map(total.dst.tensor, 0.0);
+    wholes.push_back(total.value);
+  }
   Walk walk(scores);
+  wholes = walk.prepared(wholes);
   for (const Slab& slab : slabs_of(scores.dims())) {
     walk.move_to(slab);
-    std::vector<Output> values;
-    for (const ScoreTotal& total : totals) {
-      values.emplace_back(builder.temporary(walk.layout()), walk.translate(total.value));
-    }
-    builder.map_all(values);
+    const std::vector<Tensor> values = evaluated(builder, walk.layout(), walk.translate(wholes));
     for (size_t i = 0; i < totals.size(); ++i) {
       const auto& [reduction, value, rows, dst] = totals[i];
-      const Tensor& weights = values[i].tensor;
+      const Tensor& weights = values[i];
       if (reduction == ScoreTotal::Reduction::over_keys) {
         matmul(builder, weights, walk.keys(rows), slab.cut(dst.tensor));
       } else if (reduction == ScoreTotal::Reduction::over_queries) {

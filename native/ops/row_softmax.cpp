@@ -24,8 +24,9 @@ RowStatistics new_statistics(PlanBuilder& builder, DataType type, const Dims& sc
   return {builder.temporary(layout), builder.temporary(layout)};
 }
 
-Expr guarded_statistic(const Expr& statistic) {
-  return select(apply(Op::eq, statistic, kMaskedScore), -kMaskedScore, statistic);
+Tensor guarded_statistics(PlanBuilder& builder, const Tensor& statistics) {
+  return builder.computed(Layout::packed(scalar_type(statistics.type()), statistics.dims()),
+                          select(apply(Op::eq, statistics, kMaskedScore), -kMaskedScore, statistics));
 }
 
 }  // namespace zdnn

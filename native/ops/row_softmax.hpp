@@ -28,6 +28,6 @@ RowStatistics new_statistics(PlanBuilder& builder, DataType type, const Dims& sc
 
 // What a backward pass subtracts from the scores. A fully masked row's statistic is -inf, and subtracting
 // that from its scores would give NaN.
-Expr guarded_statistic(const Expr& statistic);
+Tensor guarded_statistics(PlanBuilder& builder, const Tensor& statistics);
 
 }  // namespace zdnn
