@@ -149,7 +149,7 @@ def test_output_that_cannot_be_written_gets_no_plan(cudnn, kind):
     offsets = tensor(graph, (3, 1, 1, 1), dtype=INT32) if kind == "ragged" else None
     strides = nchw(DIMS) if offsets else (0, 16, 4, 1)
     out = graph.declare(DIMS, FLOAT, strides, CULPRIT, ragged_offset_desc=offsets)
-    graph.add("SOFTMAX", xdesc=tensor(graph), ydesc=out)
+    graph.add("DIAGONAL_BAND_MASK", xdesc=tensor(graph), ydesc=out, comparison_mode="CUDNN_POINTWISE_CMP_GE")
     with cudnn.refused("NOT_SUPPORTED", NAMED):
         graph.plan()
 

@@ -12,20 +12,29 @@ from typing import Any
 
 import numpy as np
 
-_CALL = re.compile(rb"^I! zdnn: (cudnn\w+)\(", re.MULTILINE)
+_CALL = re.compile(r"^I! zdnn: (cudnn\w+)\(", re.MULTILINE)
+
+
+@contextmanager
+def traced_text() -> Iterator[list[str]]:
+    """Holds, once the block has ended, the lines that zdnn's trace shows for it."""
+    trace = Path(os.environ.get("CUDNN_LOGDEST_DBG", os.devnull))
+    start = trace.stat().st_size if trace.exists() else 0
+    lines: list[str] = []
+    yield lines
+    if trace.exists():
+        with trace.open("rb") as file:
+            file.seek(start)
+            lines.extend(file.read().decode(errors="replace").splitlines(keepends=True))
 
 
 @contextmanager
 def traced_calls() -> Iterator[Counter[str]]:
     """Counts, once the block has ended, the calls that zdnn's trace shows for it."""
-    trace = Path(os.environ.get("CUDNN_LOGDEST_DBG", os.devnull))
-    start = trace.stat().st_size if trace.exists() else 0
     calls: Counter[str] = Counter()
-    yield calls
-    if trace.exists():
-        with trace.open("rb") as file:
-            file.seek(start)
-            calls.update(name.decode() for name in _CALL.findall(file.read()))
+    with traced_text() as lines:
+        yield calls
+    calls.update(_CALL.findall("".join(lines)))
 
 
 @contextmanager

@@ -4,6 +4,7 @@
 
 #include "backend/kernel_cache.hpp"
 #include "backend/serialize.hpp"
+#include "graph/frontend_quirks.hpp"
 
 namespace zdnn::backend {
 namespace {
@@ -47,7 +48,7 @@ ProgramRef make_program(const Descriptor& operation_graph) {
     ZDNN_CHECK(nodes.back(), CUDNN_STATUS_NOT_SUPPORTED_GRAPH_PATTERN, "zdnn does not implement ",
                operation->spec().text);
   }
-  return std::make_shared<graph::Program>(graph::Graph(nodes));
+  return std::make_shared<graph::Program>(graph::Graph(graph::with_row_maxima(nodes)));
 }
 
 // Compiling now turns a graph that cannot run into a status with a reason, not into an empty list.

@@ -1,6 +1,7 @@
 #include "graph/pointwise.hpp"
 
 #include "backend/operations.hpp"
+#include "graph/frontend_quirks.hpp"
 
 namespace zdnn::backend {
 namespace {
@@ -34,7 +35,9 @@ graph::NodeRef make_pointwise_node(const Descriptor& operation) {
   for (int i = 0; i < graph::input_count(settings.mode); ++i)
     inputs.push_back(tensor_at(operation, names[i]));
   const Name output = backward ? CUDNN_ATTR_OPERATION_POINTWISE_DXDESC : CUDNN_ATTR_OPERATION_POINTWISE_YDESC;
-  return std::make_shared<graph::PointwiseNode>(settings, inputs, tensor_at(operation, output));
+  const graph::TensorRef y = tensor_at(operation, output);
+  inputs[0] = graph::as_row_maxima(settings, inputs[0], *y);
+  return std::make_shared<graph::PointwiseNode>(settings, inputs, y);
 }
 
 }  // namespace zdnn::backend

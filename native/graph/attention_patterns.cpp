@@ -4,39 +4,11 @@
 #include <set>
 
 #include "graph/fused_attention.hpp"
-#include "graph/pointwise.hpp"
+#include "graph/matching.hpp"
 #include "graph/score_chain.hpp"
 
 namespace zdnn::graph {
 namespace {
-
-template <class Range, class Test>
-bool all(const Range& range, Test test) {
-  return std::all_of(range.begin(), range.end(), test);
-}
-
-template <class Range, class Test>
-bool any(const Range& range, Test test) {
-  return std::any_of(range.begin(), range.end(), test);
-}
-
-// The node, if it is this pointwise operation on unscaled operands.
-const PointwiseNode* as_plain(const Node* node, cudnnPointwiseMode_t mode) {
-  const auto* pointwise = dynamic_cast<const PointwiseNode*>(node);
-  if (!pointwise || pointwise->settings().mode != mode || !is_floating(pointwise->y()->type()))
-    return nullptr;
-  return pointwise->settings().alphas[0] == 1 && pointwise->settings().alphas[1] == 1 ? pointwise : nullptr;
-}
-
-// The node that makes input `number` of `node`, which may be null, by this operation.
-const PointwiseNode* source(const Graph& graph, const Node* node, int number, cudnnPointwiseMode_t mode) {
-  return node ? as_plain(graph.producer(*node->inputs()[number]), mode) : nullptr;
-}
-
-// Whether the node's result matters to no one but so many consumers.
-bool is_private(const Graph& graph, const Node* node, size_t consumers = 1) {
-  return node && node->outputs()[0]->is_virtual && graph.consumers(*node->outputs()[0]).size() == consumers;
-}
 
 // The nodes that bring a sink into a softmax: max(largest, sink), and sum + exp(sink - that maximum).
 bool match_sink(const Graph& graph, const Node& largest, const Node& sum, Softmax& softmax,
@@ -147,21 +119,6 @@ std::optional<Graph> fuse_around(const Graph& graph, const MatmulNode& product) 
   return Graph(nodes);
 }
 
-// sum(exp(sink - stats) * sum(dO * O)), where the stats are also subtracted from scores.
-bool is_sink_gradient_term(const Graph& graph, const Node* node) {
-  if (!as_plain(node, CUDNN_POINTWISE_MUL) || !is_private(graph, node)) return false;
-  const Node* shifted = source(graph, source(graph, node, 0, CUDNN_POINTWISE_EXP), 0, CUDNN_POINTWISE_SUB);
-  const auto* slope = dynamic_cast<const ReductionNode*>(graph.producer(*node->inputs()[1]));
-  if (!shifted || !source(graph, slope, 0, CUDNN_POINTWISE_MUL)) return false;
-  const auto is_matmul = [](const NodeRef& other) { return dynamic_cast<const MatmulNode*>(other.get()); };
-  const auto shifts_scores = [&](const Node* user) {
-    return user != shifted && as_plain(user, CUDNN_POINTWISE_SUB);
-  };
-  return dynamic_cast<const ReductionNode*>(graph.consumers(*node->outputs()[0])[0]) &&
-         any(graph.consumers(*shifted->inputs()[1]), shifts_scores) &&
-         std::count_if(graph.nodes().begin(), graph.nodes().end(), is_matmul) == 5;
-}
-
 }  // namespace
 
 Graph with_fused_attention(const Graph& graph) {
@@ -173,18 +130,6 @@ Graph with_fused_attention(const Graph& graph) {
     if (std::optional<Graph> fused = fuse_around(result, *product)) result = std::move(*fused);
   }
   return result;
-}
-
-Graph with_signed_sink_gradient(const Graph& graph) {
-  std::vector<NodeRef> nodes = graph.nodes();
-  for (NodeRef& node : nodes) {
-    if (!is_sink_gradient_term(graph, node.get())) continue;
-    PointwiseSettings negated = static_cast<const PointwiseNode&>(*node).settings();
-    negated.alphas[0] = -1;
-    node = std::make_shared<PointwiseNode>(negated, std::vector{node->inputs()[0], node->inputs()[1]},
-                                           node->outputs()[0]);
-  }
-  return Graph(nodes);
 }
 
 }  // namespace zdnn::graph

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/settings.hpp"
 #include "graph/attention_patterns.hpp"
+#include "graph/frontend_quirks.hpp"
 #include "graph/lowerer.hpp"
 #include "graph/ragged.hpp"
 #include "plan/compile.hpp"

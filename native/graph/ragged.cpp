@@ -35,6 +35,9 @@ Ragged::Ragged(const Graph& graph, const TensorRef& tensor) : tensor(tensor) {
   ZDNN_CHECK(tensor->rank() == 4 && !tensor->packs_bits && !tensor->vectorized && !tensor->by_value,
              CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *tensor,
              " is ragged, so it must have four dimensions and be stored plainly");
+  ZDNN_CHECK(tensor->dims()[3] == 1 || tensor->layout.strides.from(2) != Dims({1, 1}),
+             CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *tensor,
+             " is ragged, but its strides do not tell its tokens from its features");
   ZDNN_REQUIRE_SHAPE(lists_batches(*tensor->ragged_offsets, batches + 1), *tensor->ragged_offsets,
                      " must hold the ", batches + 1, " offsets of ", *tensor);
   ZDNN_SUPPORTED(is_plain_input(graph, *tensor->ragged_offsets), *tensor->ragged_offsets,

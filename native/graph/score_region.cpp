@@ -150,8 +150,7 @@ bool ScoreRegion::is_convex(const Graph& graph) const {
 
 std::optional<ScoreRegion> find_score_region(const Graph& graph, const MatmulNode& product) {
   const TensorRef& scores = product.matmul().c;
-  // With one key, the scores cannot be told from their rows' statistics, and are no larger.
-  if (scores->rank() != 4 || scores->dims()[3] == 1) return std::nullopt;
+  if (scores->rank() != 4) return std::nullopt;
   return Search(graph, scores->dims()).run(scores);
 }
 

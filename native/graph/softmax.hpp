@@ -23,6 +23,7 @@ class SoftmaxNode : public Node {
   explicit SoftmaxNode(const Softmax& softmax);
 
   void lower(Lowerer& lowerer) const override;
+  bool takes_ragged_tensors() const override { return true; }
 
   const Softmax& softmax() const { return softmax_; }
 

@@ -11,11 +11,8 @@ namespace {
 
 constexpr double kLargestOffset = 0x1p44;
 
-// Tokens lie further apart than features.
-int token_axis(const Layout& layout) {
-  const auto& [type, dims, strides] = layout;
-  return dims[3] > 1 && strides[2] == 1 && strides[3] > 1 ? 3 : 2;
-}
+// A transposed tensor has its neighbouring features on axis 2.
+int token_axis(const Layout& layout) { return layout.strides[2] == 1 && layout.strides[3] > 1 ? 3 : 2; }
 
 // Calls copy(ragged, padded, bytes) for the elements that exist.
 template <class Copy>
@@ -60,6 +57,8 @@ RaggedShape::Batch RaggedShape::batch(KernelArgs args, int64_t number) const {
   ZDNN_CHECK(offset >= 0 && offset < kLargestOffset && tokens >= 0, CUDNN_STATUS_BAD_PARAM_OUT_OF_BOUND,
              "batch ", number, " of the ragged ", name, " has the offset ", offset, " and ", tokens,
              " tokens");
+  ZDNN_CHECK(!counts || tokens <= layout.dims[axis], CUDNN_STATUS_BAD_PARAM_OUT_OF_BOUND, "batch ", number,
+             " of the ragged ", name, " has ", tokens, " tokens, more than its dimensions allow");
   const auto kept = static_cast<int64_t>(std::min<double>(tokens, layout.dims[axis]));
   return {static_cast<int64_t>(offset),
           {layout.type, layout.dims.with(0, 1).with(axis, kept), layout.strides}};

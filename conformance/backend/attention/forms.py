@@ -125,12 +125,6 @@ class Builder:
             return self.problem.input("mask")
         return self.problem.random_mask(dump or self.virtual())
 
-    def dropout_factor(self, value):
-        """With a mask of its own, a caller also passes these, in device memory."""
-        if self.case.own_mask:
-            return self.graph.port(self.problem.cudnn.input([[[[value]]]], self.real))
-        return self.graph.by_value(value, self.real)
-
     def single_node_attributes(self):
         """Those that SDPA_FWD and SDPA_BWD share, but for K, V and O."""
         attributes = {"qdesc": self.problem.input("q"), "scaledesc": self.scale, **self.length_attributes()}
@@ -163,7 +157,7 @@ class Forward(Builder):
         (self._spelt_softmax if self.form == "composite" else self._softmax)(scores, weights, sink, outputs)
         if self.case.dropout:
             weights = self.apply("MUL", weights, self.dropout_mask(dump))
-            factor = self.dropout_factor(1 / (1 - self.case.dropout))
+            factor = self.graph.by_value(1 / (1 - self.case.dropout), self.real)
             weights = self.apply("MUL", weights, factor, dtype=self.case.dtype)
         return self.matmul(weights, self._cache("v"), outputs["o"], m=self.query_lengths, k=self.key_lengths)
 
@@ -209,9 +203,11 @@ class Forward(Builder):
         )
 
     def _spelt_softmax(self, scores, weights, sink, outputs):
-        maximum = self.row_reduction("MAX", scores, None if sink else outputs.get("max"))
+        maximum = outputs.get("max") or self.virtual(self.case.dims("max"))
+        # With a sink, the frontend forgets that the maxima are smaller than the scores.
+        largest = self.row_reduction("MAX", scores, self.virtual() if sink else maximum)
         if sink:
-            maximum = self.apply("MAX", maximum, sink, out=outputs.get("max"))
+            self.apply("MAX", largest, sink, out=maximum)
         powers = self.apply("EXP", self.apply("SUB", scores, maximum))
         total = self.row_reduction("ADD", powers, None if sink else outputs.get("sum"))
         if sink:
@@ -247,7 +243,7 @@ class Backward(Builder):
         q, do, stats = (problem.input(name) for name in ("q", "do", "stats"))
         keys, values = (problem.input(name, transposed=True) for name in "kv")
         mask = self.dropout_mask() if case.dropout else None
-        factor = self.dropout_factor(1 / (1 - case.dropout)) if mask else None
+        factor = self.graph.by_value(1 / (1 - case.dropout), self.real) if mask else None
         mean = self._mean_slope(do, stats, outputs.get("dsink"))
 
         scores = self.apply("SUB", self.biased(self.apply("MUL", self.product(q, keys), self.scale)), stats)
@@ -275,7 +271,7 @@ class Backward(Builder):
         if d_sink:
             share = self.apply("EXP", self.apply("SUB", self.problem.input("sink"), stats))
             self.graph.reduce("ADD", self.apply("MUL", share, mean), d_sink, self.real)
-        kept = self.dropout_factor(1 - self.case.dropout)
+        kept = self.graph.by_value(1 - self.case.dropout, self.real)
         return self.apply("MUL", mean, kept, out=self.problem.workspace(mean.dims))
 
     def _over_queries(self, weights, rows, gradient):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,6 +22,10 @@ BY_ROW = ("stats", "max", "sum")
 def bshd(dims):
     """Heads side by side in each token, as a projection leaves them."""
     return strides_in_order(dims, [0, 2, 1, 3])
+
+
+def is_on_cpu_engine():
+    return os.environ.get("ZDNN_DEVICE", "cpu") == "cpu"
 
 
 def swapped(values):
@@ -100,7 +105,7 @@ class Problem:
 
     def begin_graph(self):
         self.graph = Graph(self.cudnn)
-        self._ports, self._outputs = {}, {}
+        self._ports, self.outputs = {}, {}
         self._ragged_offsets = {}
 
     def input(self, name, transposed=False):
@@ -117,8 +122,8 @@ class Problem:
 
     def output(self, name):
         dims = self._stored(name, np.zeros(self.case.dims(name))).shape
-        self._outputs[name] = self.cudnn.output(dims, self._type(name), self._layout(name))
-        return self._port(name, self._outputs[name], False)
+        self.outputs[name] = self.cudnn.output(dims, self._type(name), self._layout(name))
+        return self._port(name, self.outputs[name], False)
 
     def workspace(self, dims):
         """A tensor that cudnn-frontend keeps in its part of the workspace."""
@@ -165,9 +170,9 @@ class Problem:
 
     def check(self, recorded=True):
         case = self.case
-        if any(name.startswith("d") for name in self._outputs):
+        if any(name.startswith("d") for name in self.outputs):
             self.expected.update(self.attention.backward(self.values["do"]))
-        for name, tensor in self._outputs.items():
+        for name, tensor in self.outputs.items():
             expected = self._stored(name, reference.summed_to(self.expected[name], case.dims(name)))
             largest = np.abs(expected[np.isfinite(expected)]).max(initial=self._size_of_terms(name))
             narrow = case.dtype if case.dtype.size == 2 and name not in BY_ROW else None

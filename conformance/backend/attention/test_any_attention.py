@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ...harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT32, assert_gradient, nchw, strategies
 from ...harness.small_types import FP8_E4M3
 from .forms import FORMS, Backward, Forward, check
-from .problem import CASES, CAUSAL, FULL, PADDED, Case, Problem, bshd
+from .problem import CASES, CAUSAL, FULL, PADDED, Case, Problem, bshd, is_on_cpu_engine
 
 pytestmark = pytest.mark.zdnn_only
 
@@ -27,6 +27,7 @@ MORE = {
     "bias-of-queries": Case(bias=(0, 1, 1, 0)),
     "bias-of-heads": Case(bias=(0, 1, 0, 0)),
     "everything-square": Case(queries=32, keys=32, right=0),
+    "one-key": Case(keys=1, lengths=((64, 3), (1, 1)), ragged=True),
     "constant-do": Case(do_strides=(0, 0, 0, 0)),
 }
 
@@ -37,7 +38,7 @@ MORE = {
 def test_in_f32_and_in_blocks(cudnn, name, form, direction):
     with cudnn.trace() as lines:
         check(cudnn, direction, form, replace((CASES | MORE)[name], dtype=FLOAT))
-    if cudnn.memory.__class__.__name__ == "HostMemory":
+    if is_on_cpu_engine():
         assert sum("step attention" in line for line in lines) == 1
 
 
@@ -187,7 +188,7 @@ def cases(draw, backward):
         draw(groups),
         queries,
         keys,
-        *(draw(st.sampled_from([5, 1, 16, 17, 40])) for _ in "kv"),
+        *(draw(st.sampled_from([5, 2 if ragged else 1, 16, 17, 40])) for _ in "kv"),
         dtype=draw(st.sampled_from([FLOAT, FLOAT, HALF, BFLOAT16])),
         layout=draw(st.sampled_from([bshd, nchw]) | strategies.layouts),
         left=maybe(st.integers(1, 120)),
@@ -204,9 +205,8 @@ def cases(draw, backward):
 
 
 @directions
-@forms
-@given(data=st.data())
-def test_fused_unfused_and_float64_agree(cudnn, form, direction, data):
+@given(form=st.sampled_from(FORMS), data=st.data())
+def test_fused_unfused_and_float64_agree(cudnn, direction, form, data):
     case = data.draw(cases(direction is Backward))
     problem = Problem(cudnn, case)
     # Run one operation at a time, a spelt-out softmax divides 0 by 0 in a fully masked row.

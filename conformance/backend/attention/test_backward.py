@@ -1,4 +1,4 @@
-"""Backward attention in the form that NVIDIA's recorded release takes."""
+"""Backward attention in the forms that NVIDIA's recorded release takes."""
 
 import pytest
 
@@ -9,7 +9,6 @@ from .problem import CASES, Case
 ALL = CASES | {
     "bf16": Case(dtype=BFLOAT16),
     "bias-of-one-head": Case(bias=(0, 0, 1, 1)),
-    "dropout-mask-as-input": Case(dropout=0.25, own_mask=True),
     "do-head-major": Case(do_strides=(8192, 2048, 32, 1)),
     "do-same-for-each-head": Case(do_strides=(2048, 0, 32, 1)),
 }
@@ -18,3 +17,14 @@ ALL = CASES | {
 @pytest.mark.parametrize("name", ALL)
 def test_composite(cudnn, name):
     check(cudnn, Backward, "composite", ALL[name])
+
+
+@pytest.mark.unrecorded
+def test_dropout_mask_as_input(cudnn):
+    """NVIDIA's 9.19 runs this graph, but its dQ is not the gradient."""
+    check(cudnn, Backward, "composite", Case(dropout=0.25, own_mask=True))
+
+
+@pytest.mark.parametrize("name", ["plain", "padded", "multi-query"])
+def test_single(cudnn, name):
+    check(cudnn, Backward, "single", ALL[name])

@@ -111,3 +111,12 @@ def test_ragged_offsets_that_go_backwards(cudnn):
     graph.pointwise("NEG", x, out=cudnn.output(dims))
     with cudnn.refused("BAD_PARAM", naming=f"tensor {x.uid}"):
         graph.run()
+
+
+@pytest.mark.zdnn_only
+def test_ragged_sequence_longer_than_its_tensor(cudnn):
+    problem = Problem(cudnn, replace(PADDED, ragged=True))
+    problem.sequence_lengths = lambda *_: problem.graph.port(cudnn.input(np.full((3, 1, 1, 1), 65), INT32))
+    Forward(problem, "single").build()
+    with cudnn.refused("BAD_PARAM", naming="65 tokens"):
+        problem.graph.run()

@@ -1,0 +1,63 @@
+#include "graph/frontend_quirks.hpp"
+
+#include "graph/matching.hpp"
+#include "graph/matmul.hpp"
+#include "graph/reduction.hpp"
+
+namespace zdnn::graph {
+namespace {
+
+// sum(exp(sink - stats) * sum(dO * O)), where the stats are also subtracted from scores.
+bool is_sink_gradient_term(const Graph& graph, const Node* node) {
+  if (!as_plain(node, CUDNN_POINTWISE_MUL) || !is_private(graph, node)) return false;
+  const Node* shifted = source(graph, source(graph, node, 0, CUDNN_POINTWISE_EXP), 0, CUDNN_POINTWISE_SUB);
+  const auto* slope = dynamic_cast<const ReductionNode*>(graph.producer(*node->inputs()[1]));
+  if (!shifted || !source(graph, slope, 0, CUDNN_POINTWISE_MUL)) return false;
+  const auto is_matmul = [](const NodeRef& other) { return dynamic_cast<const MatmulNode*>(other.get()); };
+  const auto shifts_scores = [&](const Node* user) {
+    return user != shifted && as_plain(user, CUDNN_POINTWISE_SUB);
+  };
+  return dynamic_cast<const ReductionNode*>(graph.consumers(*node->outputs()[0])[0]) &&
+         any(graph.consumers(*shifted->inputs()[1]), shifts_scores) &&
+         std::count_if(graph.nodes().begin(), graph.nodes().end(), is_matmul) == 5;
+}
+
+}  // namespace
+
+TensorRef as_row_maxima(const PointwiseSettings& settings, const TensorRef& x, const TensorSpec& y) {
+  if (settings.mode != CUDNN_POINTWISE_MAX || !x->is_virtual || x->rank() != 4) return x;
+  if (x->dims() == y.dims() || x->dims().with(3, 1) != y.dims()) return x;
+  TensorSpec maxima = *x;
+  maxima.layout = Layout::packed(x->type(), y.dims());
+  return std::make_shared<const TensorSpec>(maxima);
+}
+
+std::vector<NodeRef> with_row_maxima(std::vector<NodeRef> nodes) {
+  for (NodeRef& node : nodes) {
+    const auto* reduction = dynamic_cast<const ReductionNode*>(node.get());
+    if (!reduction || reduction->kind() != CUDNN_REDUCE_TENSOR_MAX) continue;
+    const TensorRef x = node->inputs()[0], y = node->outputs()[0];
+    if (!y->is_virtual || y->rank() != 4 || y->dims() != x->dims()) continue;
+    for (const NodeRef& user : nodes) {
+      if (!as_plain(user.get(), CUDNN_POINTWISE_MAX)) continue;
+      const TensorRef maxima = user->inputs()[0];
+      if (maxima->uid != y->uid || maxima->dims() != y->dims().with(3, 1)) continue;
+      node = std::make_shared<ReductionNode>(CUDNN_REDUCE_TENSOR_MAX, x, maxima);
+    }
+  }
+  return nodes;
+}
+
+Graph with_signed_sink_gradient(const Graph& graph) {
+  std::vector<NodeRef> nodes = graph.nodes();
+  for (NodeRef& node : nodes) {
+    if (!is_sink_gradient_term(graph, node.get())) continue;
+    PointwiseSettings negated = static_cast<const PointwiseNode&>(*node).settings();
+    negated.alphas[0] = -1;
+    node = std::make_shared<PointwiseNode>(negated, std::vector{node->inputs()[0], node->inputs()[1]},
+                                           node->outputs()[0]);
+  }
+  return Graph(nodes);
+}
+
+}  // namespace zdnn::graph
