@@ -1,4 +1,4 @@
-"""Backward attention in the forms that NVIDIA's recorded release takes."""
+"""Backward attention in the form that NVIDIA's recorded release takes. It cannot run SDPA_BWD."""
 
 import pytest
 
@@ -23,8 +23,3 @@ def test_composite(cudnn, name):
 def test_dropout_mask_as_input(cudnn):
     """NVIDIA's 9.19 runs this graph, but its dQ is not the gradient."""
     check(cudnn, Backward, "composite", Case(dropout=0.25, own_mask=True))
-
-
-@pytest.mark.parametrize("name", ["plain", "padded", "multi-query"])
-def test_single(cudnn, name):
-    check(cudnn, Backward, "single", ALL[name])
