@@ -4,36 +4,11 @@ import pytest
 import torch
 
 from conformance.backend.convolution import convolve
-from conformance.harness import FLOAT, HALF, Session
-from conformance.harness.descriptors import describe
-from conformance.harness.graphs import Graph
-from conformance.harness.memory import HostMemory
+from conformance.harness import FLOAT
 from conformance.legacy.convolution import shape
 
-from .race import PYTORCH, assert_agree, bound
-
-TYPES = {torch.float32: FLOAT, torch.float16: HALF}
-
-
-class TorchGraph(Graph):
-    def of(self, tensor):
-        port = self.declare(tensor.shape, TYPES[tensor.dtype], tensor.stride())
-        self.pointers[port.uid] = tensor.data_ptr()
-        return port
-
-    def bound(self):
-        cudnn, pointers = self.cudnn, self.pointers
-        pack = describe(
-            cudnn, "VARIANT_PACK", unique_ids=list(pointers), data_pointers=list(pointers.values())
-        )
-        return bound(cudnn.library, "cudnnBackendExecute", cudnn.handle, self.plan().pointer, pack.pointer)
-
-
-@pytest.fixture
-def session(cudnn):
-    opened = Session(cudnn, HostMemory(), "benchmark")
-    yield opened
-    opened.close()
+from .race import PYTORCH, assert_agree
+from .torch_graph import TYPES, TorchGraph
 
 
 @pytest.mark.parametrize("dtype", TYPES, ids=["f32", "f16"])

@@ -10,6 +10,8 @@ import pytest
 import torch  # Before zdnn, so that both use one OpenMP runtime and one team of threads.
 
 import zdnn
+from conformance.harness import Session
+from conformance.harness.memory import HostMemory
 
 from .race import Race
 
@@ -26,6 +28,13 @@ def cudnn() -> zdnn.Library:
 @pytest.fixture
 def handle(cudnn: zdnn.Library) -> Iterator[Any]:
     yield cudnn.create()
+
+
+@pytest.fixture
+def session(cudnn: zdnn.Library) -> Iterator[Session]:
+    opened = Session(cudnn, HostMemory(), "benchmark")
+    yield opened
+    opened.close()
 
 
 @pytest.fixture
