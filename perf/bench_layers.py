@@ -68,11 +68,13 @@ def test_softmax(layers, compare, dims, layout, algorithm, direction):
     x, y, dy, dx = (images(dims, layout) for _ in range(4))
     kind = getattr(layers.cudnn, f"CUDNN_SOFTMAX_{algorithm}"), layers.cudnn.CUDNN_SOFTMAX_MODE_CHANNEL
     ours = layers("cudnnSoftmaxForward", *kind, ONE, [x], ZERO, [y])
+    if direction == "backward":
+        ours = layers("cudnnSoftmaxBackward", *kind, ONE, [y], [dy], ZERO, [dx])
+    x, y, dy, dx = (tensor.squeeze() for tensor in (x, y, dy, dx))  # PyTorch is fastest on a last axis.
     if direction == "forward":
         return compare(
             "Softmax", ours, y, partial(torch.log_softmax if algorithm == "LOG" else torch.softmax, x, 1)
         )
-    ours = layers("cudnnSoftmaxBackward", *kind, ONE, [y], [dy], ZERO, [dx])
     backward = aten._log_softmax_backward_data if algorithm == "LOG" else aten._softmax_backward_data
     return compare("Softmax", ours, dx, partial(backward, dy, y, 1, torch.float32))
 

@@ -1,12 +1,13 @@
 """The graph API's norm and resample nodes beside PyTorch, in f32."""
 
+from fractions import Fraction
 from functools import partial
 
 import pytest
 import torch
 from torch.nn import functional
 
-from conformance.backend.test_resample import CASES, settings
+from conformance.harness.descriptors import describe
 
 from .layer_calls import EPSILON, FORMATS, images
 from .race import PYTORCH, assert_agree
@@ -85,7 +86,10 @@ def test_bilinear_upsampling(race, session, layout):
     """The two sample at different places, for the same work. On the even ones, cuDNN's result is x."""
     x, y = images((4, 64, 64, 64), layout), images((4, 64, 128, 128), layout)
     graph = TorchGraph(session)
-    graph.add("RESAMPLE_FWD", desc=settings(session, CASES["bilinear"]), xdesc=graph.of(x), ydesc=graph.of(y))
+    halves, mode = [Fraction(1, 2)] * 2, "CUDNN_RESAMPLE_BILINEAR"
+    geometry = {"window_dims": [2, 2], "strides": halves, "pre_paddings": halves, "post_paddings": [1, 1]}
+    desc = describe(session, "RESAMPLE", mode=mode, spatial_dims=2, **geometry)
+    graph.add("RESAMPLE_FWD", desc=desc, xdesc=graph.of(x), ydesc=graph.of(y))
     ours = graph.bound()
     assert_agree(y[..., ::2, ::2], x)
     race("Resampling", ours, {PYTORCH: partial(functional.interpolate, x, scale_factor=2, mode="bilinear")})

@@ -22,7 +22,7 @@ def images(dims: Sequence[int], layout: str) -> torch.Tensor:
 
 
 class Layers:
-    """`layers("cudnnFoo", ...)` binds a call. The handle is put first; `[tensor]` is its descriptor and data."""
+    """`layers("cudnnFoo", ...)` binds a call. The handle goes first. `[tensor]` adds its descriptor."""
 
     def __init__(self, cudnn: zdnn.Library, handle: Any) -> None:
         self.cudnn, self.handle = cudnn, handle

@@ -87,8 +87,8 @@ class ForwardNode : public Node {
     const auto read = [&](const TensorRef& tensor) { return shape_.grouped(lowerer.read(tensor)); };
     const Tensor x = read(norm_.x), scale = read(norm_.scale), bias = read(norm_.bias);
     if (reads_statistics(norm_)) {
-      const Expr y = normalized(builder, x, {read(norm_.mean), read(norm_.inverse_deviation)}, scale, bias);
-      return builder.store(lowerer.output(norm_.y), y);
+      const Statistics given{read(norm_.mean), read(norm_.inverse_deviation)};
+      return store_normalized(builder, x, given, scale, bias, lowerer.output(norm_.y));
     }
     const Normalization normalization = shape_.normalization(lowerer, norm_.epsilon);
     Statistics statistics;
@@ -98,7 +98,7 @@ class ForwardNode : public Node {
         return;
       }
       statistics = measure(builder, normalization, x);
-      builder.store(y, normalized(builder, x, statistics, scale, bias));
+      store_normalized(builder, x, statistics, scale, bias, y);
     });
     if (norm_.mean) lowerer.alias(norm_.mean, shape_.ungrouped(statistics.mean));
     if (norm_.inverse_deviation)

@@ -1,7 +1,7 @@
 // Pooling forward, and the gradient of an average.
 #include "kernels/pooling.hpp"
 
-#include "kernels/math.hpp"
+#include "kernels/fold.hpp"
 #include "kernels/pooling_rows.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
@@ -35,6 +35,14 @@ void combine_rows(T* out, int64_t length, const Rows& rows, int64_t count, Step 
 
 constexpr std::integral_constant<int64_t, 1> kAdjacent;
 
+// Asks for the next block's part of src while this block's results are stored.
+template <class T>
+void prefetch(const T* src, int64_t first, int64_t count) {
+  const uintptr_t start = reinterpret_cast<uintptr_t>(src) + first * sizeof(T);
+  const int64_t bytes = std::min<int64_t>(count * sizeof(T), 4096);
+  for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(reinterpret_cast<const void*>(start + at));
+}
+
 // `finish(results, dst row, length, cover)` stores each row.
 template <class T, class Combine, class Finish>
 void pool(const PoolingRows& rows, int64_t images, KernelArgs args, T identity, Combine combine,
@@ -59,11 +67,14 @@ void pool(const PoolingRows& rows, int64_t images, KernelArgs args, T identity, 
     };
     vectorized([&](auto) {
       const int64_t length = rows.dst_length(), pitch = rows.result_pitch();
+      // Of src, for each dst row. Long rows keep the hardware's prefetcher going by themselves.
+      const double share = rows.block > 1 ? 1.0 * rows.src_rows() * rows.src_length() / rows.dst_rows() : 0;
       for (int64_t first = begin; first < end; first += rows.block) {
         const int64_t count = std::min(rows.block, end - first);
         rows.for_rows(first, count, merge);
         rows.for_runs(count, slide);
         rows.for_rows(first, count, [&](const Cover& cover, int64_t, int64_t r) {
+          prefetch(args.get<T>(0), (first + count + r) * share, share);
           finish(results.data() + r * pitch, args.get<T>(1) + (first + r) * length, length, cover);
         });
       }
@@ -92,8 +103,9 @@ HostKernel maximum(const PoolingShape& shape, bool propagate_nan) {
         dst[i] = (maxima[i] == maxima[i]) | propagate_nan ? maxima[i] : kLowest;
     };
     if (propagate_nan)
-      return pool(rows, shape.images, args, kLowest, [](T a, T b) { return math::max_or_nan(a, b); }, keep);
-    pool(rows, shape.images, args, kLowest, [](T a, T b) { return math::max_number(a, b); }, keep);
+      return pool(rows, shape.images, args, kLowest, [](T a, T b) { return larger_or_nan(a, b); }, keep);
+    const auto larger = [](T best, T next) { return next > best ? next : best; };
+    pool(rows, shape.images, args, kLowest, [=](T a, T b) { return larger(larger(kLowest, a), b); }, keep);
   };
 }
 

@@ -1,5 +1,4 @@
 // Where each window's maximum lies, and the gradient that goes there.
-#include <limits>
 #include <utility>
 
 #include "kernels/fold.hpp"
@@ -39,19 +38,16 @@ class TapFinder {
       for (int64_t r = 0; r < count; ++r) {
         const Key *keys = results + r * pitch, *found = keys + size_;
         int32_t* __restrict out = taps + r * length;
-        for (int64_t i = 0; i < length; ++i) out[i] = keys[i] == kNothing ? -1 : found[i];
+        for (int64_t i = 0; i < length; ++i) out[i] = found[i] | -Key(keys[i] == kNothing);
       }
     });
   }
 
  private:
-  using Key = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
-  static constexpr Key kHighest = std::numeric_limits<Key>::max(), kNothing = std::numeric_limits<Key>::min();
+  using Key = BitsOf<T>;
+  static constexpr Key kHighest = OrderedKey<T>::kHighest, kNothing = OrderedKey<T>::kLowest;
 
-  static Key key_of(T value, Key nan_key) {
-    const Key bits = math::bit_cast<Key>(value), size = bits & kHighest;
-    return value != value ? nan_key : bits < 0 ? -size : size;
-  }
+  static Key key_of(T value, Key nan_key) { return OrderedKey<T>::of(math::bit_cast<Key>(value), nan_key); }
 
   // In both passes, each key's tap lies size_ after it.
   void merge(const T* image, const Cover& cover, Key* keys) const {
@@ -65,7 +61,7 @@ class TapFinder {
 #pragma GCC ivdep
         for (int64_t i = 0; i < length; ++i) {
           const Key key = key_of(row[i], nan_key), best = keys[i], best_tap = taps[i];
-          taps[i] = best_tap + ((tap - best_tap) & -Key(key > best));
+          taps[i] = std::max<Key>(best_tap, tap & -Key(key > best));  // A choice would become a branch.
           keys[i] = std::max(key, best);
         }
       } else {

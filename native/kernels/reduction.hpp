@@ -1,5 +1,5 @@
-// Reductions of a packed tensor along one axis. Sums and products are kept in double: oneDNN's f32 sums drift
-// on long rows. No result depends on the number of threads.
+// Reductions of a packed tensor along one axis. Long sums and products are kept in double: oneDNN's f32 sums
+// drift on long rows. No result depends on the number of threads.
 #pragma once
 
 #include "kernels/kernel.hpp"

@@ -13,16 +13,11 @@ struct RowStatistics {
   T mean, inverse_deviation;
 };
 
-// The second pass also corrects the rounding of the first.
 template <class T>
 RowStatistics<T> measure(const T* x, int64_t length, bool centred, double epsilon) {
+  const T centre = centred ? (x[0] + x[length / 2] + x[length - 1]) / 3 : 0;  // A first guess.
+  const auto [sum, squares] = moments_about(x, length, centre);
   const double share = 1.0 / length;
-  const T centre =
-      centred ? sum_row<T, 1>(length, [=](int64_t i) { return std::array{x[i]}; })[0] * share : 0;
-  const auto [sum, squares] = sum_row<T, 2>(length, [=](int64_t i) {
-    const T deviation = x[i] - centre;
-    return std::array{deviation, deviation * deviation};
-  });
   const double offset = centred ? sum * share : 0, variance = squares * share - offset * offset;
   return {static_cast<T>(centre + offset),
           1 / std::sqrt(static_cast<T>((variance < 0 ? 0 : variance) + epsilon))};
@@ -55,9 +50,9 @@ void backward_row(KernelArgs args, int64_t row, int64_t length, bool centred, co
                   T* diff_shift) {
   const T *x = args.get<T>(0) + row * length, *dy = args.get<T>(1) + row * length;
   const T mean = args.get<T>(3)[row], inverse = args.get<T>(4)[row];
-  const std::array<double, 2> sums = sum_row<T, 2>(length, [=](int64_t i) {
-    const T scaled = dy[i] * scale[i];
-    return std::array{scaled, scaled * (x[i] - mean)};
+  const std::array<double, 2> sums = sum_row<T, 2>(length, [=](auto at) {
+    const auto scaled = at(dy) * at(scale);
+    return std::array{scaled, scaled * (at(x) - mean)};
   });
   const T offset = centred ? sums[0] / length : 0, slope = sums[1] * inverse / length;
   T* dx = args.get<T>(5) + row * length;

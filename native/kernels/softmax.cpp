@@ -43,11 +43,9 @@ struct Band {
 
 template <class T>
 void forward_row(const T* __restrict src, T* __restrict dst, int64_t length, bool logarithm) {
-  const auto value = [=](int64_t i) { return std::array{src[i]}; };
-  const T largest =
-      fold_row<T, 1>(length, -math::kInfinity<T>, value, [](T a, T b) { return b > a ? b : a; })[0];
+  const T largest = largest_in(src, length);
   for (int64_t i = 0; i < length; ++i) dst[i] = math::exp(src[i] - largest);
-  const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dst[i]}; })[0];
+  const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dst)}; })[0];
   if (logarithm) {
     const T shift = math::log(total);
     for (int64_t i = 0; i < length; ++i) dst[i] = src[i] - largest - shift;
@@ -76,10 +74,10 @@ void forward_band(const T* src, T* dst, const Band<T>& band, bool logarithm) {
 template <class T>
 void backward_row(const T* y, const T* dy, T* __restrict dx, int64_t length, bool logarithm) {
   if (logarithm) {
-    const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dy[i]}; })[0];
+    const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dy)}; })[0];
     for (int64_t i = 0; i < length; ++i) dx[i] = dy[i] - math::exp(y[i]) * total;
   } else {
-    const T total = sum_row<T, 1>(length, [=](int64_t i) { return std::array{dy[i] * y[i]}; })[0];
+    const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dy) * at(y)}; })[0];
     for (int64_t i = 0; i < length; ++i) dx[i] = y[i] * (dy[i] - total);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/affine.hpp"
 #include "kernels/row_norm.hpp"
 #include "plan/builder.hpp"
 
@@ -38,14 +39,48 @@ Tensor summed(PlanBuilder& builder, const Tensor& terms, const Dims& kept) {
   return sums;
 }
 
-// A value close enough to the mean that squares taken about it lose nothing. Sums of narrower types are in
-// double on the host, so there any element will do.
+// A value close enough to the mean that squares taken about it lose nothing. The host kernel keeps narrower
+// types exact about any centre, so there any element will do.
 Tensor near_the_mean(PlanBuilder& builder, const Tensor& src, const Dims& kept) {
   if (builder.engine().is_host && src.type() != DataType::f64)
     return src.reinterpreted({src.type(), kept, src.layout.strides});
   const Tensor mean = builder.temporary(beside(src, kept));
   reduce(builder, {Reduction::mean}, src, mean);
   return mean;
+}
+
+// The affine kernel's view of coefficients of these dimensions beside src, if it has one with long runs.
+std::optional<AffineShape> affine_shape(const Layout& src, const Dims& coefficients) {
+  int64_t sizes[4] = {1, 1, 1, 1};  // From the fastest; the coefficients vary along the odd ones.
+  int run = 0;
+  const Dims order = src.order();
+  for (int i = order.size() - 1; i >= 0; --i) {
+    if (src.dims[order[i]] == 1) continue;
+    if ((coefficients[order[i]] > 1) != (run % 2 == 1) && ++run == 4) return std::nullopt;
+    sizes[run] *= src.dims[order[i]];
+  }
+  if (sizes[sizes[0] == 1] < 16) return std::nullopt;
+  return AffineShape{sizes[3], sizes[2], sizes[1], sizes[0]};
+}
+
+// Stores (src - centre) factor + offset + other weight. The coefficients are in that order, of dimensions
+// `joint`. Adds nothing and returns false if an elementwise pass would do better.
+bool store_affine(PlanBuilder& builder, const Tensor& src, const Tensor& other, const Dims& joint,
+                  const std::vector<Expr>& coefficients, const Output& dst) {
+  const Layout layout = src.layout.compact(scalar_type(src.type()));
+  const auto fits = [&](const Tensor& tensor) { return !tensor || tensor.layout.matches(layout); };
+  const std::optional<AffineShape> shape = affine_shape(layout, joint);
+  if (!builder.engine().is_host || !shape || joint == src.dims() || !dst.is_plain()) return false;
+  if (!fits(src) || !fits(other) || !fits(dst.tensor)) return false;
+  std::vector<Use> uses{writes(dst.tensor), reads(src)};
+  for (const Expr& coefficient : coefficients) {
+    if (uses.size() == 5) uses.push_back(reads(other));
+    const bool is_ready =
+        coefficient->op == Op::load && coefficient->tensor.layout.matches(beside(src, joint));
+    uses.push_back(reads(is_ready ? coefficient->tensor : builder.computed(beside(src, joint), coefficient)));
+  }
+  builder.kernel("normalisation", uses, affine_kernel(*shape, static_cast<bool>(other), layout.type), true);
+  return true;
 }
 
 // The row kernels' view of a normalisation.
@@ -140,12 +175,21 @@ Expr normalized(PlanBuilder& builder, const Tensor& src, const Statistics& stati
   return shift ? result + shift : result;
 }
 
+void store_normalized(PlanBuilder& builder, const Tensor& src, const Statistics& statistics,
+                      const Tensor& scale, const Tensor& shift, const Output& dst) {
+  const Tensor& inverse = statistics.inverse_deviation;
+  const std::vector<Expr> coefficients{or_else(statistics.mean, 0), inverse * or_else(scale, 1),
+                                       or_else(shift, 0)};
+  if (!store_affine(builder, src, {}, joint_dims(inverse.dims(), {scale, shift}), coefficients, dst))
+    builder.store(dst, normalized(builder, src, statistics, scale, shift));
+}
+
 Statistics normalize(PlanBuilder& builder, const Normalization& normalization, const Tensor& src,
                      const Tensor& scale, const Tensor& shift, const Output& dst) {
   const auto rows = Rows::of(builder, src, normalization.kept, parameter_dims(src, {scale, shift}));
   if (!rows) {
     const Statistics statistics = measure(builder, normalization, src);
-    builder.store(dst, normalized(builder, src, statistics, scale, shift));
+    store_normalized(builder, src, statistics, scale, shift, dst);
     return statistics;
   }
   const Layout full = rows->layout(src.dims()), kept = rows->layout(normalization.kept);
@@ -198,6 +242,10 @@ void normalize_backward(PlanBuilder& builder, const Tensor& src, const Tensor& d
   if (const auto rows = Rows::of(builder, src, kept, parameter_dims(src, scale, gradients)))
     return backward_by_rows(builder, *rows, src, diff_dst, statistics, scale, gradients);
   const GradientTerms terms = gradient_terms(builder, src, diff_dst, statistics, scale, gradients);
+  const std::vector<Expr> coefficients{or_else(statistics.mean, 0), terms.of_centred,
+                                       or_else(terms.constant, 0), terms.of_diff_dst};
+  if (store_affine(builder, src, diff_dst, terms.of_diff_dst.dims(), coefficients, *gradients.diff_src))
+    return;
   const Expr pull = centred(src, statistics.mean) * terms.of_centred;
   builder.store(*gradients.diff_src,
                 diff_dst * Expr(terms.of_diff_dst) + (terms.constant ? pull + terms.constant : pull));

@@ -33,7 +33,11 @@ Expr inverse_deviation(const Expr& variance, const Expr& epsilon);
 Expr normalized(PlanBuilder& builder, const Tensor& src, const Statistics& statistics, const Tensor& scale,
                 const Tensor& shift);
 
-// The two together, which can save passes over memory.
+// The same, stored.
+void store_normalized(PlanBuilder& builder, const Tensor& src, const Statistics& statistics,
+                      const Tensor& scale, const Tensor& shift, const Output& dst);
+
+// Measures and stores, which together can save passes over memory.
 Statistics normalize(PlanBuilder& builder, const Normalization& normalization, const Tensor& src,
                      const Tensor& scale, const Tensor& shift, const Output& dst);
 

@@ -35,6 +35,17 @@ struct Pass {
   Dims order, dims;
 };
 
+// A short fastest run is left for later if another one can go first, since it would not fill the vectors.
+Pass first_pass(const Layout& src, const Dims& kept) {
+  const Pass fastest(src, kept);
+  if (fastest.shape.inner > 1 || fastest.shape.length >= 32 || fastest.dims == kept) return fastest;
+  Dims spared = kept;
+  for (int axis = 0; axis < src.rank(); ++axis) {
+    if (fastest.dims[axis] != src.dims[axis]) spared[axis] = src.dims[axis];
+  }
+  return {src, spared};
+}
+
 Extreme extreme_of(Reduction::Kind kind) {
   return kind == Reduction::min   ? Extreme::least
          : kind == Reduction::max ? Extreme::greatest
@@ -62,7 +73,7 @@ Reduction of_partial_results(Reduction reduction) {
 
 // Before a mean's division and a norm's root. src is dense and f32 or f64.
 Tensor fold(PlanBuilder& builder, const Reduction& reduction, const Tensor& src, const Dims& kept) {
-  const Pass pass(src.layout, kept);
+  const Pass pass = first_pass(src.layout, kept);
   const Tensor partial = builder.temporary(pass.result(reduction.selects() ? src.type() : DataType::f64));
   builder.kernel("reduction", {reads(src), writes(partial)}, kernel_for(reduction, pass.shape, src.type()));
   return pass.dims == kept ? partial : fold(builder, of_partial_results(reduction), partial, kept);
@@ -118,7 +129,7 @@ void reduce(PlanBuilder& builder, const Reduction& reduction, const Tensor& src,
 Moments moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, const Dims& kept) {
   if (reduces_on_device(builder, src)) return moments_on_device(builder, src, centre, kept);
   const Tensor input = widened(builder, src);
-  const Pass pass(input.layout, kept);
+  const Pass pass = first_pass(input.layout, kept);
   const Tensor centres = builder.computed(pass.result(input.type()), centre);
   const Layout layout = pass.result(DataType::f64);
   const Moments partial{builder.temporary(layout), builder.temporary(layout)};
@@ -131,7 +142,7 @@ Moments weighted_moments(PlanBuilder& builder, const Tensor& src, const Expr& ce
                          const Dims& kept) {
   if (reduces_on_device(builder, src)) return weighted_moments_on_device(builder, src, centre, weights, kept);
   const Tensor input = widened(builder, src), factors = builder.as(weights, input.layout);
-  const Pass pass(input.layout, kept);
+  const Pass pass = first_pass(input.layout, kept);
   const Tensor centres = builder.computed(pass.result(input.type()), centre);
   const Layout layout = pass.result(DataType::f64);
   const Moments partial{builder.temporary(layout), builder.temporary(layout)};

@@ -86,11 +86,12 @@ void PlanBuilder::produce(const Output& output, const Layout& layout,
   if (!in_place || !output.is_plain()) store(output, result);
 }
 
-void PlanBuilder::kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel) {
+void PlanBuilder::kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel,
+                         bool elementwise) {
   Step step;
   step.name = name + " host";
   step.kernel = std::move(kernel);
-  add_step(std::move(step), operands, false);
+  add_step(std::move(step), operands, elementwise);
 }
 
 Tensor PlanBuilder::on_device(const Tensor& tensor) {

@@ -60,7 +60,9 @@ class PlanBuilder {
   void produce(const Output& output, const Layout& layout, FunctionRef<void(const Tensor&)> compute);
 
   // One of our host kernels. On a device engine it is staged.
-  void kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel);
+  // An `elementwise` one may have an output in the place of an input that has the same layout.
+  void kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel,
+              bool elementwise = false);
 
   // oneDNN primitives. Memory descriptors live as long as the builder.
   using Desc = const_dnnl_memory_desc_t;
