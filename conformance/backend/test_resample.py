@@ -72,7 +72,7 @@ def check_backward(cudnn, case, x, layout=nhwc, index_type=INT8, alpha=1.0, beta
     dx, sources = cudnn.output(x.dims, x.dtype, layout, beta), {}
     if case.mode == "MAXPOOL" and index_type:
         sources = {"idxdesc": cudnn.input(case.indices(x.values), index_type, layout)}
-    elif case.mode == "MAXPOOL":
+    elif not index_type:
         sources = {"xdesc": x, "ydesc": cudnn.input(case.forward(x.values), x.dtype, layout)}
     run(cudnn, "RESAMPLE_BWD", case, dydesc=dy, dxdesc=dx, alpha=alpha, beta=beta, **sources)
     cudnn.check(dx, blend(alpha, case.backward(x.values, dy.values), beta, dx.values), scale=27)
@@ -80,9 +80,17 @@ def check_backward(cudnn, case, x, layout=nhwc, index_type=INT8, alpha=1.0, beta
 
 
 @pytest.mark.parametrize("check", [check_forward, check_backward], ids=["forward", "backward"])
-@pytest.mark.parametrize("dtype", [FLOAT, HALF, BFLOAT16], ids=str)
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *((name, FLOAT) for name in CASES),
+        *((name, HALF) for name in CASES if name != "bilinear"),
+        ("max", BFLOAT16),
+    ],
+    ids=str,
+)
 def test_resample(cudnn, name, dtype, check):
+    """In other types, NVIDIA's library fails to compile or writes past y. test_any_resampling has them."""
     check(cudnn, CASES[name], cudnn.input(cudnn.random.integers(DIMS, -9, 9), dtype, nhwc))
 
 
@@ -188,3 +196,10 @@ def test_unsupported(cudnn, reason):
 def test_negative_geometry(cudnn, attribute):
     with cudnn.refused(naming=attribute.upper()):
         settings(cudnn, CASES["max"], **{attribute: [Fraction(1), Fraction(-1)]})
+
+
+@pytest.mark.zdnn_only
+def test_maximum_propagates_nan(cudnn):
+    values = cudnn.random.normal(DIMS)
+    values[0, 0, 3, 3] = np.nan
+    assert np.isnan(check_forward(cudnn, CASES["max"], cudnn.input(values, FLOAT, nhwc))).sum() == 4

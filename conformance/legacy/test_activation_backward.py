@@ -83,11 +83,21 @@ def test_any_tensor(cudnn, dims, dtype, layouts, mode, scales):
     check_backward(cudnn, mode, x, y, dy, cudnn.output(dims, dtype, layouts[3], scales[1]), *scales)
 
 
+@every_mode
+@pytest.mark.zdnn_only
+def test_only_one_of_x_and_y_is_needed(cudnn, mode):
+    x, y = forward_pair(cudnn, mode)
+    dy, dx = cudnn.input(cudnn.random.normal(DIMS)), cudnn.output(DIMS)
+    unread = "x" if mode in ("SIGMOID", "TANH", "ELU") else "y"
+    cudnn.cudnnActivationBackward(*(arguments(cudnn, mode, x, y, dy, dx) | {unread: None}).values())
+    cudnn.check(dx, activation.backward(x.values, y.values, dy.values, mode, COEF), scale=6)
+
+
 BAD_CALLS = {
-    **nulls("handle", "alpha", "yDesc", "y", "dyDesc", "dy", "xDesc", "x", "beta", "dxDesc", "dx"),
+    **nulls("handle", "alpha", "dyDesc", "dy", "xDesc", "x", "beta", "dxDesc", "dx"),
     "activationDesc-identity": lambda cudnn: activation_descriptor(cudnn, "IDENTITY"),
-    **{f"{name}-shape": described((2, 4, 3, 4)) for name in ("yDesc", "dyDesc", "dxDesc")},
-    **{f"{name}-type": described(DIMS, HALF) for name in ("yDesc", "dyDesc", "dxDesc")},
+    **{f"{name}-shape": described((2, 4, 3, 4)) for name in ("xDesc", "dyDesc", "dxDesc")},
+    **{f"{name}-type": described(DIMS, HALF) for name in ("xDesc", "dyDesc", "dxDesc")},
 }
 
 

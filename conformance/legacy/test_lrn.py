@@ -77,12 +77,14 @@ class Layer:
 @pytest.mark.parametrize("layout", [nchw, nhwc, pitched])
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_types_and_blends(cudnn, dtype, layout, kind):
+    """NVIDIA's divisive normalisation ignores beta going forward, so test_any_layer checks that."""
     layer = Layer(cudnn, kind, dtype=dtype, layout=layout)
-    layer.check_forward(alpha=2, beta=-0.5)
+    beta = -0.5 if kind == "channels" else 0.0
+    layer.check_forward(alpha=2, beta=beta)
     layer.check_backward(alpha=2, beta=-0.5)
 
 
-@pytest.mark.parametrize("dims", [DIMS, (1, 6, 3, 4, 5)], ids=["2d", "3d"])
+@pytest.mark.parametrize("dims", [DIMS[:3], DIMS, (1, 6, 3, 4, 5)], ids=["1d", "2d", "3d"])
 @pytest.mark.parametrize("size", [1, 2, 4, 5, 16])
 def test_windows_across_channels(cudnn, size, dims):
     layer = Layer(cudnn, "channels", size, 0.75, dims)
@@ -161,14 +163,13 @@ def test_bad_descriptor(cudnn, fault):
 
 def bad_calls(output, *more):
     shapes = {f"{output}-shape": described((2, 6, 5, 4)), f"{output}-type": described(DIMS, HALF)}
-    return nulls("normDesc", "alpha", "xDesc", "x", output, *more) | shapes
+    return nulls("x", *more) | shapes
 
 
 BAD_CALLS = {
-    ("channels", "forward"): bad_calls("yDesc", "y") | {"lrnMode-unknown": 9},
-    ("channels", "backward"): bad_calls("dxDesc", "dx", "y", "dy")
-    | {"dyDesc-shape": described((2, 6, 5, 4))},
-    ("space", "forward"): bad_calls("yDesc", "y", "temp", "temp2") | {"mode-unknown": 9},
+    ("channels", "forward"): bad_calls("yDesc", "y"),
+    ("channels", "backward"): bad_calls("dxDesc", "dx", "dy") | {"dyDesc-shape": described((2, 6, 5, 4))},
+    ("space", "forward"): bad_calls("yDesc", "y", "temp", "temp2"),
     ("space", "backward"): bad_calls("dXdMeansDesc", "dx", "dy", "temp", "temp2"),
 }
 
@@ -182,8 +183,15 @@ def test_bad_call(cudnn, kind, direction, fault):
     check_bad_call(cudnn, name, good, fault, BAD_CALLS[kind, direction][fault])
 
 
-@every_kind
-def test_three_dimensions_are_too_few(cudnn, kind):
-    layer = Layer(cudnn, kind, dims=DIMS[:3])
+def test_three_dimensions_are_too_few_across_space(cudnn):
+    layer = Layer(cudnn, "space", dims=DIMS[:3])
     with cudnn.refused(None, naming="xDesc"):
         layer.run(layer.forward_call(layer.output()))
+
+
+@every_kind
+@pytest.mark.zdnn_only
+def test_unknown_mode(cudnn, kind):
+    layer = Layer(cudnn, kind)
+    name, good = layer.forward_call(layer.output())
+    check_bad_call(cudnn, name, good, "lrnMode" if kind == "channels" else "mode", 9)

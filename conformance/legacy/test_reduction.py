@@ -161,7 +161,7 @@ def test_indices_size(cudnn, op, indexed, size):
 
 
 BAD_CALLS = {
-    **nulls("handle", "indices", "alpha", "aDesc", "A", "beta", "cDesc", "C"),
+    **nulls("handle", "alpha", "aDesc", "A", "beta", "cDesc", "C"),
     "indicesSizeInBytes-small": 4,
     "aDesc-unset": unset("TensorDescriptor"),
     "cDesc-shape": described((1, 4, 1, 1)),

@@ -73,17 +73,18 @@ void ActivationForward(Handle& handle, const ActivationDescriptor& activationDes
   run(handle, problem, {x, y, alpha, beta});
 }
 
-void ActivationBackward(Handle& handle, const ActivationDescriptor& activationDesc, In alpha, TensorArg yDesc,
-                        In y, TensorArg dyDesc, In dy, TensorArg xDesc, In x, In beta, TensorArg dxDesc,
-                        Out dx) {
-  require_alike(xDesc, {yDesc, dyDesc, dxDesc});
-  const ActivationBackwardProblem problem{on_its_own(activationDesc),
-                                          xDesc->layout,
-                                          yDesc->layout,
-                                          dyDesc->layout,
-                                          dxDesc->layout,
+// Of x and y, only the one that gives the slope is needed.
+void ActivationBackward(Handle& handle, const ActivationDescriptor& activationDesc, In alpha,
+                        Optional<const TensorDescriptor> yDesc, Optional<const void> y, TensorArg dyDesc,
+                        In dy, Optional<const TensorDescriptor> xDesc, Optional<const void> x, In beta,
+                        TensorArg dxDesc, Out dx) {
+  const Activation activation = on_its_own(activationDesc);
+  const bool reads_y = activation.slope_is_from_dst();
+  const TensorArg known = required(reads_y ? yDesc : xDesc);
+  support_only_alike(dyDesc, {known, dxDesc});
+  const ActivationBackwardProblem problem{activation, known->layout, dyDesc->layout, dxDesc->layout,
                                           Blend::of(alpha.pointer, beta.pointer, dxDesc->layout.type)};
-  run(handle, problem, {x, y, dy, dx, alpha, beta});
+  run(handle, problem, {required(reads_y ? y : x), dy, dx, alpha, beta});
 }
 
 }  // namespace api

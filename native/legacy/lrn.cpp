@@ -9,13 +9,10 @@ namespace zdnn {
 
 class LRNDescriptor : public Tagged<LRNDescriptor> {
  public:
-  Lrn across_channels(TensorArg xDesc) const {
-    require_spatial(xDesc);
-    return {1, 2, size, alpha, beta, k, false};
-  }
+  Lrn across_channels() const { return {1, 2, size, alpha, beta, k, false}; }
 
   Lrn across_space(TensorArg xDesc, bool has_means) const {
-    require_spatial(xDesc);
+    ZDNN_REQUIRE(layout_of(xDesc).rank() >= 4, xDesc.name, " must have at least 4 dimensions");
     return {2, xDesc->layout.rank(), size, alpha, beta, k, has_means};
   }
 
@@ -23,11 +20,6 @@ class LRNDescriptor : public Tagged<LRNDescriptor> {
 
   unsigned size = 5;
   double alpha = 1e-4, beta = 0.75, k = 2;
-
- private:
-  static void require_spatial(TensorArg xDesc) {
-    ZDNN_REQUIRE(layout_of(xDesc).rank() >= 4, xDesc.name, " must have at least 4 dimensions");
-  }
 };
 
 namespace api {
@@ -59,16 +51,16 @@ void GetLRNDescriptor(const LRNDescriptor& normDesc, unsigned* lrnN, double* lrn
 void LRNCrossChannelForward(Handle& handle, const LRNDescriptor& normDesc, cudnnLRNMode_t, In alpha,
                             TensorArg xDesc, In x, In beta, TensorArg yDesc, Out y) {
   require_alike(xDesc, {yDesc});
-  const LrnProblem problem{normDesc.across_channels(xDesc), xDesc->layout, yDesc->layout,
+  const LrnProblem problem{normDesc.across_channels(), xDesc->layout, yDesc->layout,
                            Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
   run(handle, problem, {x, {}, y, alpha, beta});
 }
 
 void LRNCrossChannelBackward(Handle& handle, const LRNDescriptor& normDesc, cudnnLRNMode_t, In alpha,
-                             TensorArg yDesc, In, TensorArg dyDesc, In dy, TensorArg xDesc, In x, In beta,
-                             TensorArg dxDesc, Out dx) {
-  require_alike(xDesc, {yDesc, dyDesc, dxDesc});
-  const LrnBackwardProblem problem{normDesc.across_channels(xDesc),
+                             const TensorDescriptor*, const void*, TensorArg dyDesc, In dy, TensorArg xDesc,
+                             In x, In beta, TensorArg dxDesc, Out dx) {
+  support_only_alike(xDesc, {dyDesc, dxDesc});
+  const LrnBackwardProblem problem{normDesc.across_channels(),
                                    xDesc->layout,
                                    dyDesc->layout,
                                    dxDesc->layout,

@@ -112,8 +112,9 @@ void NormCall::check_reserve(const Space& reserve) const {
   ZDNN_SUPPORTED(norm_.activation.kind == Activation::relu,
                  "activationDesc must be CUDNN_ACTIVATION_RELU to train with a fused addition");
   const size_t needed = reserve_bytes(fusion_, x_);
-  ZDNN_REQUIRE(reserve.bytes >= needed, "reserveSpaceSizeInBytes is ", reserve.bytes, "; ", needed,
-               " are needed");
+  ZDNN_SUPPORTED(reserve.data, reserve.data.name, " is NULL; a fused addition needs it");
+  ZDNN_SUPPORTED(reserve.bytes >= needed, "reserveSpaceSizeInBytes is ", reserve.bytes, "; ", needed,
+                 " are needed");
 }
 
 }  // namespace zdnn

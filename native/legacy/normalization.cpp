@@ -9,10 +9,11 @@ void require_one_group(int groupCnt) {
   ZDNN_SUPPORTED(groupCnt == 1, "groupCnt is ", groupCnt, "; as in cuDNN, it must be 1");
 }
 
-NormCall normalization(cudnnNormMode_t mode, cudnnNormOps_t ops, OptionalActivation activationDesc,
-                       TensorArg xDesc, TensorArg parameters, OptionalTensor statistics, double epsilon,
-                       int groupCnt) {
+NormCall normalization(int mode, cudnnNormOps_t ops, OptionalActivation activationDesc, TensorArg xDesc,
+                       TensorArg parameters, OptionalTensor statistics, double epsilon, int groupCnt) {
   require_one_group(groupCnt);
+  ZDNN_SUPPORTED(mode == CUDNN_NORM_PER_ACTIVATION || mode == CUDNN_NORM_PER_CHANNEL, "mode ", mode,
+                 " is unknown");
   return {mode == CUDNN_NORM_PER_ACTIVATION,
           xDesc,
           parameters,
@@ -34,27 +35,29 @@ void DeriveNormTensorDescriptor(TensorDescriptor& derivedNormScaleBiasDesc,
   derive_parameters(derivedNormMeanVarDesc, xDesc, mode == CUDNN_NORM_PER_ACTIVATION);
 }
 
-void NormalizationForwardInference(Handle& handle, cudnnNormMode_t mode, cudnnNormOps_t normOps,
-                                   cudnnNormAlgo_t, In alpha, In beta, TensorArg xDesc, In x,
-                                   TensorArg normScaleBiasDesc, In normScale, In normBias,
-                                   TensorArg normMeanVarDesc, In estimatedMean, In estimatedVariance,
-                                   Optional<const TensorDescriptor> zDesc, Optional<const void> z,
+void NormalizationForwardInference(Handle& handle, int mode, int normOps, cudnnNormAlgo_t, In alpha, In beta,
+                                   TensorArg xDesc, In x, TensorArg normScaleBiasDesc, In normScale,
+                                   In normBias, TensorArg normMeanVarDesc, In estimatedMean,
+                                   In estimatedVariance, Optional<const TensorDescriptor> zDesc,
+                                   Optional<const void> z,
                                    Optional<const ActivationDescriptor> activationDesc, TensorArg yDesc,
                                    Out y, double epsilon, int groupCnt) {
-  normalization(mode, normOps, activationDesc, xDesc, normScaleBiasDesc, normMeanVarDesc, epsilon, groupCnt)
+  ZDNN_SUPPORTED(normOps >= CUDNN_NORM_OPS_NORM && normOps <= CUDNN_NORM_OPS_NORM_ADD_ACTIVATION, "normOps ",
+                 normOps, " is unknown");
+  normalization(mode, static_cast<cudnnNormOps_t>(normOps), activationDesc, xDesc, normScaleBiasDesc,
+                normMeanVarDesc, epsilon, groupCnt)
       .infer(handle, {{alpha, beta}, x, zDesc, z, yDesc, y, normScale, normBias}, estimatedMean,
              estimatedVariance);
 }
 
 void NormalizationForwardTraining(
-    Handle& handle, cudnnNormMode_t mode, cudnnNormOps_t normOps, cudnnNormAlgo_t, In alpha, In beta,
-    TensorArg xDesc, In xData, TensorArg normScaleBiasDesc, In normScale, In normBias,
-    double exponentialAverageFactor, Optional<const TensorDescriptor> normMeanVarDesc,
-    Optional<void> resultRunningMean, Optional<void> resultRunningVariance, double epsilon,
-    Optional<void> resultSaveMean, Optional<void> resultSaveInvVariance,
-    Optional<const ActivationDescriptor> activationDesc, Optional<const TensorDescriptor> zDesc,
-    Optional<const void> zData, TensorArg yDesc, Out yData, void*, size_t, Optional<void> reserveSpace,
-    size_t reserveSpaceSizeInBytes, int groupCnt) {
+    Handle& handle, int mode, cudnnNormOps_t normOps, cudnnNormAlgo_t, In alpha, In beta, TensorArg xDesc,
+    In xData, TensorArg normScaleBiasDesc, In normScale, In normBias, double exponentialAverageFactor,
+    Optional<const TensorDescriptor> normMeanVarDesc, Optional<void> resultRunningMean,
+    Optional<void> resultRunningVariance, double epsilon, Optional<void> resultSaveMean,
+    Optional<void> resultSaveInvVariance, Optional<const ActivationDescriptor> activationDesc,
+    Optional<const TensorDescriptor> zDesc, Optional<const void> zData, TensorArg yDesc, Out yData, void*,
+    size_t, Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes, int groupCnt) {
   normalization(mode, normOps, activationDesc, xDesc, normScaleBiasDesc, normMeanVarDesc, epsilon, groupCnt)
       .train(handle, {{alpha, beta}, xData, zDesc, zData, yDesc, yData, normScale, normBias},
              {exponentialAverageFactor,
@@ -65,7 +68,7 @@ void NormalizationForwardTraining(
               {reserveSpace, reserveSpaceSizeInBytes}});
 }
 
-void NormalizationBackward(Handle& handle, cudnnNormMode_t mode, cudnnNormOps_t normOps, cudnnNormAlgo_t,
+void NormalizationBackward(Handle& handle, int mode, cudnnNormOps_t normOps, cudnnNormAlgo_t,
                            In alphaDataDiff, In betaDataDiff, In alphaParamDiff, In betaParamDiff,
                            TensorArg xDesc, In xData, const TensorDescriptor*, const void*, TensorArg dyDesc,
                            In dyData, Optional<const TensorDescriptor> dzDesc, Optional<void> dzData,

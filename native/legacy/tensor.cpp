@@ -102,6 +102,14 @@ void require_alike(TensorArg tensor, std::initializer_list<TensorArg> others) {
   }
 }
 
+void support_only_alike(TensorArg tensor, std::initializer_list<TensorArg> others) {
+  const Layout& model = layout_of(tensor);
+  for (const TensorArg other : others) {
+    ZDNN_SUPPORTED(layout_of(other).dims == model.dims && other->layout.type == model.type, other.name, " (",
+                   other->layout, ") must have the type and dimensions of ", tensor.name, " (", model, ")");
+  }
+}
+
 void require_dims(TensorArg tensor, const Dims& expected, const char* source) {
   ZDNN_REQUIRE(layout_of(tensor).dims == expected, tensor.name, " has dimensions ", tensor->layout.dims,
                "; they must be those of ", source, ", ", expected);

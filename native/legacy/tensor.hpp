@@ -35,6 +35,8 @@ void require_same_dims(TensorArg a, TensorArg b);
 void require_same_type(TensorArg a, TensorArg b);
 // Both of the above, for each of `others`.
 void require_alike(TensorArg tensor, std::initializer_list<TensorArg> others);
+// The same, for the calls in which cuDNN takes a mismatch to be unsupported.
+void support_only_alike(TensorArg tensor, std::initializer_list<TensorArg> others);
 
 // An argument that this call needs, though others of its function do not.
 template <class T>

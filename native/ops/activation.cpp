@@ -19,16 +19,16 @@ Expr activate(const Activation& activation, const Expr& src) {
   return src;
 }
 
-Expr activation_gradient(const Activation& activation, const Expr& src, const Expr& dst,
-                         const Expr& diff_dst) {
+Expr activation_gradient(const Activation& activation, const Expr& known, const Expr& diff_dst) {
+  const Expr &src = known, &dst = known;
   const double coefficient = activation.coefficient;
   switch (activation.kind) {
     case Activation::identity: break;
     case Activation::relu: return select(src > 0.0, diff_dst, 0.0);
     case Activation::clipped_relu: return select((src > 0.0) * (src <= coefficient), diff_dst, 0.0);
-    case Activation::sigmoid: return diff_dst * dst * (1.0 - dst);
+    case Activation::sigmoid: return (1.0 - dst) * dst * diff_dst;
     case Activation::tanh: return diff_dst * (1.0 - dst * dst);
-    case Activation::elu: return select(dst >= 0.0, diff_dst, diff_dst * (dst + coefficient));
+    case Activation::elu: return select(dst >= 0.0, 1.0, dst + coefficient) * diff_dst;
     case Activation::swish: {
       const Expr scaled = coefficient == 1 ? src : src * coefficient, gate = apply(Op::sigmoid, scaled);
       return diff_dst * gate * (scaled * (1.0 - gate) + 1.0);
@@ -46,8 +46,7 @@ void lower(const ActivationProblem& problem, PlanBuilder& builder) {
 void lower(const ActivationBackwardProblem& problem, PlanBuilder& builder) {
   using P = ActivationBackwardProblem;
   builder.store(builder.blended(builder.external(P::kDiffSrc, problem.diff_src), problem.blend, P::kAlpha),
-                activation_gradient(problem.activation, builder.external(P::kSrc, problem.src),
-                                    builder.external(P::kDst, problem.dst),
+                activation_gradient(problem.activation, builder.external(P::kKnown, problem.known),
                                     builder.external(P::kDiffDst, problem.diff_dst)));
 }
 

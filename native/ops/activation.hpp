@@ -10,6 +10,8 @@ class PlanBuilder;
 struct Activation {
   enum Kind : int64_t { identity, relu, clipped_relu, sigmoid, tanh, elu, swish };
 
+  bool slope_is_from_dst() const { return kind == sigmoid || kind == tanh || kind == elu; }  // As in cuDNN.
+
   Kind kind = identity;
   Real coefficient;  // The ceiling, ELU's alpha or swish's beta.
   Flag propagate_nan;
@@ -17,9 +19,8 @@ struct Activation {
 
 Expr activate(const Activation& activation, const Expr& src);
 
-// As in cuDNN, the slope is taken from dst where dst determines it smoothly, and else from src.
-Expr activation_gradient(const Activation& activation, const Expr& src, const Expr& dst,
-                         const Expr& diff_dst);
+// `known` is dst or src, as slope_is_from_dst says.
+Expr activation_gradient(const Activation& activation, const Expr& known, const Expr& diff_dst);
 
 struct ActivationProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta };
@@ -32,10 +33,10 @@ struct ActivationProblem {
 void lower(const ActivationProblem& problem, PlanBuilder& builder);
 
 struct ActivationBackwardProblem {
-  enum Slot { kSrc, kDst, kDiffDst, kDiffSrc, kAlpha, kBeta };
+  enum Slot { kKnown, kDiffDst, kDiffSrc, kAlpha, kBeta };
 
   Activation activation;
-  Layout src, dst, diff_dst, diff_src;
+  Layout known, diff_dst, diff_src;
   Blend blend;
 };
 

@@ -10,27 +10,25 @@ Normalization normalization_of(const BatchNorm& norm) {
   return {norm.statistics.dims, true, double{norm.epsilon}};
 }
 
+// The two forward directions. `mask` is optional.
 template <class Problem>
-Expr normalized_src(PlanBuilder& builder, const BatchNorm& norm, const Statistics& statistics) {
-  return normalized(builder, builder.external(Problem::kSrc, norm.src), statistics,
-                    builder.external(Problem::kScale, norm.parameters),
-                    builder.external(Problem::kShift, norm.parameters));
+void store_result(PlanBuilder& builder, const Problem& problem, const Statistics& statistics,
+                  const Tensor& mask) {
+  const BatchNorm& norm = problem.norm;
+  const Tensor src = builder.external(Problem::kSrc, norm.src);
+  const Tensor scale = builder.external(Problem::kScale, norm.parameters);
+  const Tensor shift = builder.external(Problem::kShift, norm.parameters);
+  const Output dst =
+      builder.blended(builder.external(Problem::kDst, problem.dst), problem.blend, Problem::kAlpha)
+          .after(activate(norm.activation, Expr::result()));
+  if (problem.addend.rank() == 0) return store_normalized(builder, src, statistics, scale, shift, dst);
+  const Expr sum =
+      normalized(builder, src, statistics, scale, shift) + builder.external(Problem::kAddend, problem.addend);
+  std::vector<Output> results{dst.after(sum)};
+  // cuDNN's fused ReLU passes the gradient of a NaN.
+  if (mask) results.push_back({mask, apply(Op::logical_not, sum <= 0.0)});
+  builder.map_all(results);
 }
-
-template <class Problem>
-Expr before_activation(PlanBuilder& builder, const Problem& problem, const Statistics& statistics) {
-  const Expr result = normalized_src<Problem>(builder, problem.norm, statistics);
-  return problem.addend.rank() > 0 ? result + builder.external(Problem::kAddend, problem.addend) : result;
-}
-
-template <class Problem>
-Output activated(PlanBuilder& builder, const Problem& problem, const Expr& value) {
-  return builder.blended(builder.external(Problem::kDst, problem.dst), problem.blend, Problem::kAlpha)
-      .after(activate(problem.norm.activation, value));
-}
-
-// cuDNN's fused ReLU passes the gradient of a NaN.
-Expr passes_relu(const Expr& value) { return apply(Op::logical_not, value <= 0.0); }
 
 // The gradient that reaches the normalisation through the activation.
 Tensor through_activation(PlanBuilder& builder, const BatchNormBackwardProblem& problem,
@@ -42,11 +40,13 @@ Tensor through_activation(PlanBuilder& builder, const BatchNormBackwardProblem& 
   const Layout layout = norm.src.compact(scalar_type(norm.src.type));
   if (problem.diff_addend.rank() > 0)
     return builder.computed(layout, select(builder.external(P::kMask, mask_layout(norm.src)), diff_dst, 0.0));
-  const Expr value = normalized_src<P>(builder, norm, statistics);
+  const Expr value =
+      normalized(builder, builder.external(P::kSrc, norm.src), statistics,
+                 builder.external(P::kScale, norm.parameters), builder.external(P::kShift, norm.parameters));
   if (norm.activation.kind == Activation::relu)
     return builder.computed(layout, select(value <= 0.0, 0.0, diff_dst));
-  return builder.computed(
-      layout, activation_gradient(norm.activation, value, activate(norm.activation, value), diff_dst));
+  const Expr known = norm.activation.slope_is_from_dst() ? activate(norm.activation, value) : value;
+  return builder.computed(layout, activation_gradient(norm.activation, known, diff_dst));
 }
 
 }  // namespace
@@ -58,18 +58,14 @@ void lower(const BatchNormInferenceProblem& problem, PlanBuilder& builder) {
       inverse_deviation(builder.external(P::kVariance, layout), double{problem.norm.epsilon});
   const Statistics statistics{builder.external(P::kMean, layout),
                               builder.computed(layout.compact(layout.type), inverse)};
-  builder.map_all({activated(builder, problem, before_activation(builder, problem, statistics))});
+  store_result(builder, problem, statistics, {});
 }
 
 void lower(const BatchNormTrainingProblem& problem, PlanBuilder& builder) {
   using P = BatchNormTrainingProblem;
   const BatchNorm& norm = problem.norm;
   const Statistics statistics = measure(builder, normalization_of(norm), builder.external(P::kSrc, norm.src));
-  const Expr value = before_activation(builder, problem, statistics);
-  std::vector<Output> results{activated(builder, problem, value)};
-  if (problem.addend.rank() > 0)
-    results.push_back({builder.external(P::kMask, mask_layout(norm.src)), passes_relu(value)});
-  builder.map_all(results);
+  store_result(builder, problem, statistics, builder.external(P::kMask, mask_layout(norm.src)));
 
   const auto update = [&](int slot, const Expr& latest) {
     const Tensor running = builder.external(slot, norm.statistics);
