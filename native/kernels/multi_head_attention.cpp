@@ -89,7 +89,7 @@ class QueryBlock {
     vectorized([&, count = keys.size(), scale = T(settings_.scale)](auto) {
       for (int64_t row = 0; row < rows; ++row) {
         T *const p = probabilities.at(row, 0).data, *const d = gradient.at(row, 0).data;
-        const T mean = sum_row<T, 1>(count, [=](auto at) { return std::array{at(p) * at(d)}; })[0];
+        const T mean = sum_row<T, 1>(count, [=](int64_t j) { return std::array{p[j] * d[j]}; })[0];
         for (int64_t j = 0; j < count; ++j) d[j] = scale * p[j] * (d[j] - mean);
       }
     });
@@ -112,9 +112,11 @@ class QueryBlock {
 
   // The scale is not negative.
   static void softmax(T* scores, int64_t count, T scale) {
-    const T largest = largest_in(scores, count);
+    const auto term = [=](int64_t j) { return std::array{scores[j]}; };
+    const T largest =
+        fold_row<T, 1>(count, -math::kInfinity<T>, term, [](T a, T b) { return a > b ? a : b; })[0];
     for (int64_t j = 0; j < count; ++j) scores[j] = math::exp(scale * (scores[j] - largest));
-    const T factor = 1 / sum_row<T, 1>(count, [=](auto at) { return std::array{at(scores)}; })[0];
+    const T factor = 1 / sum_row<T, 1>(count, term)[0];
     for (int64_t j = 0; j < count; ++j) scores[j] *= factor;
   }
 

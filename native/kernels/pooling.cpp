@@ -1,7 +1,7 @@
 // Pooling forward, and the gradient of an average.
 #include "kernels/pooling.hpp"
 
-#include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/pooling_rows.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"

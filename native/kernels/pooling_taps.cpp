@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/math.hpp"
 #include "kernels/pooling_rows.hpp"
 #include "kernels/thread_scratch.hpp"

@@ -1,5 +1,6 @@
 // The reductions that multiply or select.
 #include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/reduction_blocks.hpp"
 
 namespace zdnn {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
@@ -50,7 +51,7 @@ void backward_row(KernelArgs args, int64_t row, int64_t length, bool centred, co
                   T* diff_shift) {
   const T *x = args.get<T>(0) + row * length, *dy = args.get<T>(1) + row * length;
   const T mean = args.get<T>(3)[row], inverse = args.get<T>(4)[row];
-  const std::array<double, 2> sums = sum_row<T, 2>(length, [=](auto at) {
+  const std::array<double, 2> sums = sum_lanes<T, 2>(length, [=](auto at) {
     const auto scaled = at(dy) * at(scale);
     return std::array{scaled, scaled * (at(x) - mean)};
   });

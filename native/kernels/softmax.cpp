@@ -4,6 +4,7 @@
 
 #include "base/layout.hpp"
 #include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/math.hpp"
 #include "kernels/vectorize.hpp"
 
@@ -45,7 +46,7 @@ template <class T>
 void forward_row(const T* __restrict src, T* __restrict dst, int64_t length, bool logarithm) {
   const T largest = largest_in(src, length);
   for (int64_t i = 0; i < length; ++i) dst[i] = math::exp(src[i] - largest);
-  const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dst)}; })[0];
+  const T total = sum_lanes<T, 1>(length, [=](auto at) { return std::array{at(dst)}; })[0];
   if (logarithm) {
     const T shift = math::log(total);
     for (int64_t i = 0; i < length; ++i) dst[i] = src[i] - largest - shift;
@@ -74,10 +75,10 @@ void forward_band(const T* src, T* dst, const Band<T>& band, bool logarithm) {
 template <class T>
 void backward_row(const T* y, const T* dy, T* __restrict dx, int64_t length, bool logarithm) {
   if (logarithm) {
-    const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dy)}; })[0];
+    const T total = sum_lanes<T, 1>(length, [=](auto at) { return std::array{at(dy)}; })[0];
     for (int64_t i = 0; i < length; ++i) dx[i] = dy[i] - math::exp(y[i]) * total;
   } else {
-    const T total = sum_row<T, 1>(length, [=](auto at) { return std::array{at(dy) * at(y)}; })[0];
+    const T total = sum_lanes<T, 1>(length, [=](auto at) { return std::array{at(dy) * at(y)}; })[0];
     for (int64_t i = 0; i < length; ++i) dx[i] = y[i] * (dy[i] - total);
   }
 }

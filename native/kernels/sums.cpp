@@ -1,5 +1,6 @@
 // The reductions that add. A few dozen terms are summed in the input's type, and those sums in double.
 #include "kernels/fold.hpp"
+#include "kernels/lanes.hpp"
 #include "kernels/reduction_blocks.hpp"
 
 namespace zdnn {
@@ -110,7 +111,7 @@ template <class T, size_t K, class Terms>
 void sum(const ReductionShape& shape, const T* centres, Terms terms, std::array<double*, K> results) {
   if (shape.inner > 1) return sum_columns(shape, centres, terms, results);
   const auto row = [=](int64_t first, int64_t length, T centre) {
-    return sum_row<T, K>(
+    return sum_lanes<T, K>(
         length, [=](auto at) { return terms([=](const T* data) { return at(data + first); }, centre); });
   };
   sum_rows(shape, centres, row, results);
