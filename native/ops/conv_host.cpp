@@ -103,8 +103,8 @@ void add_backward_data(PlanBuilder& builder, Route route, const Conv& conv) {
 
 }  // namespace
 
-// Only for the windows of ordinary layers: oneDNN 3.2's AMX kernels crash or miscount on some dilated and
-// padded ones. With few channels, widening loses nothing.
+// Only for the windows of ordinary layers, on which oneDNN's kernels have been tested. With few channels,
+// widening loses nothing.
 bool has_native_bf16(const Engine& engine, const Conv& conv) {
   if (engine.bf16 == Engine::Bf16::none || conv.groups() > 1 || conv.src.rank() > 4) return false;
   if (conv.first_input().type() != DataType::bf16 || conv.second_input().type() != DataType::bf16)
@@ -117,7 +117,7 @@ bool has_native_bf16(const Engine& engine, const Conv& conv) {
         taps > conv.src.dims()[i + 2])
       return false;
   }
-  return std::min(conv.weights.dims()[0], conv.weights.dims()[1]) >= 16;
+  return !trips_amx_kernels(conv) && std::min(conv.weights.dims()[0], conv.weights.dims()[1]) >= 16;
 }
 
 bool uses_winograd(const Engine& engine, const Conv& conv) {

@@ -102,6 +102,15 @@ class ConvPrimitive {
 
 }  // namespace
 
+bool trips_amx_kernels(const Conv& conv) {
+  const ConvGeometry& geometry = conv.geometry;
+  for (int i = 0; i < geometry.dilations.size(); ++i) {
+    if (geometry.dilations[i] > 1 && std::max(geometry.pads_before[i], geometry.pads_after[i]) > 0)
+      return true;
+  }
+  return geometry.strides.back() > 1 && conv.weights.dims().back() % geometry.strides.back() == 0;
+}
+
 void conv_with_onednn(PlanBuilder& builder, const Conv& conv, DataType type) {
   ConvPrimitive(builder, conv, type).add();
 }

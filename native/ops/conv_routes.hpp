@@ -38,6 +38,10 @@ void conv_with_onednn(PlanBuilder& builder, const Conv& conv, DataType type);
 bool conv_on_host(PlanBuilder& builder, const Conv& conv);
 bool uses_winograd(const Engine& engine, const Conv& conv);
 
+// oneDNN 3.2's AMX kernels crash or miscount on some dilated windows that reach into the padding, and
+// miscount some channel counts when the window's width is a multiple of its stride.
+bool trips_amx_kernels(const Conv& conv);
+
 // Whether the CPU engine runs it in bf16, on oneDNN.
 bool has_native_bf16(const Engine& engine, const Conv& conv);
 

@@ -12,17 +12,10 @@ Tensor with_window_flipped(Tensor weights) {
   return weights;
 }
 
-// oneDNN 3.2's AMX kernels crash or miscount on some dilated windows that reach into the padding. With
-// AVX2-VNNI, a grouped 3-D convolution may get the reference code.
+// With AVX2-VNNI, a grouped 3-D convolution may get the reference code.
 bool suits_int8_kernels(const Engine& engine, const Conv& conv) {
   if (!engine.has_exact_int8) return false;
-  if (engine.is_gpu) return true;
-  const ConvGeometry& geometry = conv.geometry;
-  for (int i = 0; i < geometry.dilations.size(); ++i) {
-    if (geometry.dilations[i] > 1 && (geometry.pads_before[i] > 0 || geometry.pads_after[i] > 0))
-      return false;
-  }
-  return geometry.dilations.size() < 3 || conv.groups() == 1;
+  return engine.is_gpu || (!trips_amx_kernels(conv) && (conv.src.rank() < 5 || conv.groups() == 1));
 }
 
 // The type in which products and sums are exact enough.
