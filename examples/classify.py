@@ -13,6 +13,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image, ImageOps, UnidentifiedImageError
 from resnet import Layers, ResNet18, Tensor
 from safetensors.numpy import load_file
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 import zdnn
 from zdnn import diagnosis
@@ -38,7 +39,7 @@ def download(repository: str, name: str) -> str:
         return cached
     print(f"Downloading {name} of {repository} from Hugging Face", file=sys.stderr)
     try:
-        return hf_hub_download(repository, name)
+        return hf_hub_download(repository, name, tqdm_class=tqdm)  # Shows progress in a log too.
     except Exception as error:  # The hub passes on the errors of whichever HTTP library it uses.
         raise DemoError(f"cannot download {name} of {repository}: {error}") from None
 
