@@ -17,7 +17,7 @@ from . import recordings
 from .values import Values
 
 ATTRIBUTE = "conformance"
-_CRASH: str = "???"  # The phase in which xdist reports a worker's death.
+CRASH: str = "???"  # The phase in which xdist reports a worker's death.
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Findings:
     seed: int
     worst_error: float
     checked: list[str]
+    data_type: str = ""
+    """Of the test's first tensor; "mixed" if hypothesis draws it."""
     replayed: int = 0
     unrecorded: int = 0
     answers: list[recordings.Answer] = field(default_factory=list)
@@ -50,7 +52,7 @@ class Results:
             findings = Findings(**getattr(report, ATTRIBUTE))
             self._findings.append(findings)
             self._checked.update(findings.checked if report.passed else [])
-        elif self._record_into and report.when == _CRASH:
+        elif self._record_into and report.when == CRASH:
             family, case = recordings.names(report.nodeid)
             crash = {"question": recordings.GAVE_UP, "status": "crashed"}
             self._findings.append(Findings(family, case, Values(case).seed, 0.0, [], answers=[crash]))

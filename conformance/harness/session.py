@@ -37,6 +37,7 @@ class Session(Caller):
         self.tape = tape
         self.random = Values(name)
         self.worst_error = 0.0
+        self.first_type = ""
         self.read_every_output = True
         self.lacks_an_answer = False
         self.disagreements: list[str] = []
@@ -192,6 +193,7 @@ class Session(Caller):
         writable: bool,
     ) -> Tensor:
         strides = layout(values.shape) if callable(layout) else layout
+        self.first_type = self.first_type or str(dtype)
         tensor = Tensor(self.memory, values, dtype, strides, writable, self._describe, offset)
         return self._watch(tensor)
 

@@ -1,0 +1,1 @@
+"""`zdnn conformance`: runs the suite on a library and reports the outcome."""
