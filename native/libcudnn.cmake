@@ -63,7 +63,7 @@ function(add_named_library target file_name version_script)
   set_target_properties(${target} PROPERTIES
     PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name} LINK_DEPENDS "${version_script}")
   target_link_options(${target} PRIVATE "LINKER:--version-script=${version_script}" LINKER:-z,defs)
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
+  install(TARGETS ${target} LIBRARY DESTINATION "${ZDNN_HOME}/lib")
 endfunction()
 
 foreach(major 8 9)

@@ -38,7 +38,7 @@ function(add_host_cuda_library stem major)
   target_compile_definitions(${target} PRIVATE LIBRARY_MAJOR=${major})
   target_link_options(${target} PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${file}.map LINKER:-Bsymbolic LINKER:-z,nodelete)
-  install(TARGETS ${target} LIBRARY DESTINATION lib/hostcuda)
+  install(TARGETS ${target} LIBRARY DESTINATION "${ZDNN_HOME}/lib/hostcuda")
 endfunction()
 
 add_library(host_cuda_refusal OBJECT refusal.cpp)

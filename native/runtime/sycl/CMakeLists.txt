@@ -3,4 +3,4 @@
 foreach(file module.cpp module.h)
   configure_file(${file} "${PROJECT_BINARY_DIR}/share/sycl/${file}" COPYONLY)
 endforeach()
-install(DIRECTORY "${PROJECT_BINARY_DIR}/share/sycl" DESTINATION share)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/share/sycl" DESTINATION "${ZDNN_HOME}/share")

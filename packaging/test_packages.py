@@ -1,0 +1,69 @@
+"""Each way to install zdnn, from the last commit and outside the checkout."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+CONSUMER = f"""
+cmake_minimum_required(VERSION 3.20)
+project(consumer C)
+find_package(zdnn REQUIRED)
+add_executable(edges "{ROOT}/examples/edges.c")
+target_link_libraries(edges zdnn::cudnn m)
+"""
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(*command, **variables):
+        environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
+        result = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False
+        )
+        assert result.returncode == 0, result.stdout + result.stderr
+        return result.stdout
+
+    run("git", "clone", "--quiet", ROOT, "clone")
+    return run
+
+
+def install(run, requirement):
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "install", requirement, "huggingface_hub", "pillow", "safetensors")
+    assert "/venv/" in run("venv/bin/zdnn", "path")
+    assert "cat" in run("venv/bin/python", "clone/examples/classify.py").lower()
+
+
+def test_wheel_from_the_sdist(run, tmp_path):
+    run(sys.executable, "-m", "build", "--outdir", "dist", "clone")
+    (wheel,) = tmp_path.glob("dist/*.whl")
+    install(run, f"{wheel}[conformance]")
+    assert (Path(run("venv/bin/zdnn", "path").strip()) / "onednn/LICENSE").is_file()
+    assert " 0 wrong" in run("venv/bin/zdnn", "conformance", "--only", "test_softmax.py")
+
+
+def test_from_git(run, tmp_path):
+    install(run, f"git+file://{tmp_path}/clone")
+
+
+def test_cmake_with_the_systems_onednn(run, tmp_path):
+    """This environment's oneDNN stands in for the system's."""
+    options = [f"-DPython_EXECUTABLE={sys.executable}", f"-DCMAKE_PREFIX_PATH={sys.prefix}"]
+    run("cmake", "-S", "clone", "-B", "build", "-G", "Ninja", "-DZDNN_USE_SYSTEM_ONEDNN=ON", *options)
+    run("cmake", "--build", "build")
+    run("cmake", "--install", "build", "--prefix", "prefix")
+    installed = [path.relative_to(tmp_path) for path in tmp_path.glob("prefix/**/*cudnn*")]
+    assert installed
+    assert all("zdnn" in path.parts for path in installed)
+
+    (tmp_path / "CMakeLists.txt").write_text(CONSUMER)
+    run("cmake", "-B", "consumer", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")
+    run("cmake", "--build", "consumer")
+    (description,) = tmp_path.glob("prefix/**/zdnn.pc")
+    flags = run("pkg-config", "--cflags", "--libs", "zdnn", PKG_CONFIG_PATH=description.parent).split()
+    run("cc", ROOT / "examples/edges.c", *flags, "-lm", "-o", "edges")
+    assert run("./edges") == run("consumer/edges") != ""
