@@ -7,10 +7,13 @@
 namespace zdnn {
 namespace {
 
-// Of src and dst together.
-int64_t slab_elements() { return std::max<int64_t>(1, slab_bytes() / sizeof(float)); }
-
 int64_t elements_of(const Conv& conv) { return conv.src.layout.count() + conv.dst.layout.count(); }
+
+// Of src and dst together. Slabs grow when there would be so many that compiling them took long.
+int64_t slab_elements(const Conv& conv) {
+  constexpr int64_t kMostSlabs = 512;
+  return std::max<int64_t>(ceil_div(elements_of(conv), kMostSlabs), slab_bytes() / sizeof(float));
+}
 
 Conv sliced(Conv conv, int axis, Range src, Range dst) {
   conv.src = conv.src.sliced(axis, src.begin, src.size());
@@ -40,7 +43,7 @@ Conv band_of(const Conv& conv, Range rows) {
   return band;
 }
 
-std::vector<Conv> bands_of(const Conv& conv) {
+std::vector<Conv> bands_of(const Conv& conv, int64_t elements) {
   const ConvGeometry& geometry = conv.geometry;
   const int64_t stride = geometry.strides[0], span = (conv.weights.dims()[2] - 1) * geometry.dilations[0] + 1;
   // Every band must meet both src and dst, and for backward data every row of src must lie under a window.
@@ -48,7 +51,7 @@ std::vector<Conv> bands_of(const Conv& conv) {
   const bool writes_src = conv.direction == ConvDirection::backward_data;
   if (overhangs || (writes_src && span < stride)) return {conv};
   const int64_t rows = (writes_src ? conv.src : conv.dst).dims()[2];
-  const int64_t fewest = 2 * (span + stride), wanted = rows / ceil_div(elements_of(conv), slab_elements());
+  const int64_t fewest = 2 * (span + stride), wanted = rows / ceil_div(elements_of(conv), elements);
   const Cuts cuts = Cuts::into({0, rows}, std::max<int64_t>(1, rows / std::max(fewest, wanted)), 1);
   if (cuts.count() == 1) return {conv};
   std::vector<Conv> bands;
@@ -57,11 +60,11 @@ std::vector<Conv> bands_of(const Conv& conv) {
 }
 
 std::vector<Conv> slabs_of(const Conv& conv) {
-  const int64_t images = conv.src.dims()[0];
-  const Cuts cuts({0, images}, std::max<int64_t>(1, slab_elements() / (elements_of(conv) / images)), 1);
+  const int64_t images = conv.src.dims()[0], elements = slab_elements(conv);
+  const Cuts cuts({0, images}, std::max<int64_t>(1, elements / (elements_of(conv) / images)), 1);
   std::vector<Conv> slabs;
   for (int64_t i = 0; i < cuts.count(); ++i) {
-    for (const Conv& band : bands_of(sliced(conv, 0, cuts[i], cuts[i]))) slabs.push_back(band);
+    for (const Conv& band : bands_of(sliced(conv, 0, cuts[i], cuts[i]), elements)) slabs.push_back(band);
   }
   return slabs;
 }
@@ -69,7 +72,7 @@ std::vector<Conv> slabs_of(const Conv& conv) {
 }  // namespace
 
 void conv_in_slabs(PlanBuilder& builder, const Conv& conv, FunctionRef<void(const Conv&)> lower) {
-  if (!builder.engine().is_host || elements_of(conv) <= slab_elements()) return lower(conv);
+  if (!builder.engine().is_host || elements_of(conv) <= slab_elements(conv)) return lower(conv);
   std::vector<Conv> slabs = slabs_of(conv);
   if (conv.direction != ConvDirection::backward_weights) {
     for (const Conv& slab : slabs) lower(slab);

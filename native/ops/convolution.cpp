@@ -18,9 +18,24 @@ bool suits_int8_kernels(const Engine& engine, const Conv& conv) {
   return engine.is_gpu || (!trips_amx_kernels(conv) && (conv.src.rank() < 5 || conv.groups() == 1));
 }
 
+// A stride, padding or dilation far beyond the tensors' own sizes overflows oneDNN's 32-bit offsets, and
+// makes the fast kernels work on padding. The f64 kernels visit only the taps that fall inside.
+bool is_mostly_padding(const Conv& conv) {
+  const ConvGeometry& geometry = conv.geometry;
+  for (int i = 0; i < geometry.strides.size(); ++i) {
+    const int64_t most = 1024 + 2 * (conv.src.dims()[i + 2] + conv.dst.dims()[i + 2]);
+    for (const Dims* sizes :
+         {&geometry.strides, &geometry.dilations, &geometry.pads_before, &geometry.pads_after}) {
+      if ((*sizes)[i] > most) return true;
+    }
+  }
+  return false;
+}
+
 // The type in which products and sums are exact enough.
 DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
   const DataType a = conv.first_input().type(), b = conv.second_input().type();
+  if (is_mostly_padding(conv)) return DataType::f64;
   if (is_int8(a) && is_int8(b)) {
     if (conv.direction != ConvDirection::forward) return DataType::f64;
     // oneDNN passes its sums through f32, which holds every integer up to 2^24.
@@ -56,6 +71,7 @@ Dims conv_dst_dims(const ConvGeometry& geometry, const Dims& src, const char* sr
   Dims dst{src[0], weights[0]};
   for (int i = 0; i < spatial; ++i) {
     const int64_t padded = src[i + 2] + geometry.pads_before[i] + geometry.pads_after[i];
+    ZDNN_SUPPORTED(weights[i + 2] <= INT32_MAX, "the window of ", weights_name, " ", weights, " is too long");
     const int64_t window = (weights[i + 2] - 1) * geometry.dilations[i] + 1;
     ZDNN_REQUIRE(window <= padded, "the window of ", weights_name, " spans ", window, " along dimension ",
                  i + 2, ", more than the ", padded, " of ", src_name, " with its padding");

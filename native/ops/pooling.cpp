@@ -1,5 +1,6 @@
 #include "ops/pooling.hpp"
 
+#include "base/status.hpp"
 #include "ops/pooling_device.hpp"
 #include "ops/reduction.hpp"
 #include "plan/builder.hpp"
@@ -12,8 +13,20 @@ struct HostPooling {
   PoolingShape shape;
 };
 
+// The kernels lay out the padding that the windows cover, so it must be in proportion to the tensors.
+void require_modest_padding(const Pooling& pooling, const Dims& src, const Dims& dst) {
+  for (int i = 0; i < pooling.window.size(); ++i) {
+    const double reach = (dst[i + 2] - 1.0) * pooling.strides[i] + pooling.window[i];
+    const double most = 1024 + 8.0 * (src[i + 2] + dst[i + 2]);
+    ZDNN_SUPPORTED(reach <= most && pooling.pads_before[i] <= most, "a pooling of ", src, " to ", dst,
+                   " with window ", pooling.window, ", strides ", pooling.strides, " and padding ",
+                   pooling.pads_before, " lies almost wholly in its padding");
+  }
+}
+
 // The host kernels' view of a pooling: NHWC if `like` is, and else NCHW.
 HostPooling on_host(const Pooling& pooling, const Layout& like, const Dims& src, const Dims& dst) {
+  require_modest_padding(pooling, src, dst);
   const DataType type = scalar_type(like.type);
   const bool channels_last = src[1] > 1 && like.compact(type).is_channels_last();
   const auto layout = [&](const Dims& of) {
@@ -51,6 +64,7 @@ void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor&
     const Reduction::Kind kind = pooling.mode == PoolingMode::max ? Reduction::max : Reduction::mean;
     return reduce(builder, {kind, pooling.propagate_nan}, src, dst);
   }
+  require_modest_padding(pooling, src.dims(), dst.tensor.dims());
   if (!builder.engine().is_host && pooling_forward_on_device(builder, pooling, src, dst)) return;
   const HostPooling host = on_host(pooling, src.layout, src.dims(), dst.tensor.dims());
   add_kernel(builder, "pooling", {builder.as(src, host.src)}, dst, host.dst,
@@ -59,6 +73,7 @@ void pooling_forward(PlanBuilder& builder, const Pooling& pooling, const Tensor&
 
 void pooling_backward(PlanBuilder& builder, const Pooling& pooling, const Tensor& src, const Tensor& diff_dst,
                       const Output& diff_src) {
+  require_modest_padding(pooling, diff_src.tensor.dims(), diff_dst.dims());
   const Layout& result = diff_src.tensor.layout;
   const bool is_maximum = pooling.mode == PoolingMode::max;
   if (!is_maximum && is_global(pooling, result.dims, diff_dst.dims())) {
