@@ -14,17 +14,17 @@ namespace {
 
 constexpr int64_t kBlockRows = 48, kBlockColumns = 192;
 constexpr int64_t kTaskRows = 16 * kBlockRows;  // They share each converted block of keys and values.
+constexpr int64_t kTasksForEachThread = 4;
 constexpr float kMasked = -math::kInfinity<float>;
 
 // A task is some rows of one head or, when the queries are few, all rows of heads that share keys and values.
 struct Tasks {
   explicit Tasks(const AttentionForwardKernel& kernel) {
     const Dims& dims = kernel.scores.dims;
-    const auto wanted = [&] {
-      return dims[0] * dims[1] / heads * ceil_div(dims[2], rows) >= 4 * thread_count();
-    };
-    while (rows > kBlockRows && !wanted()) rows /= 2;
-    rows = std::min(rows, dims[2]);
+    // Parts of one size, so that threads finish together.
+    const int64_t parts = std::max(ceil_div(dims[2], kTaskRows),
+                                   ceil_div(kTasksForEachThread * thread_count(), dims[0] * dims[1]));
+    rows = std::min(dims[2], round_up(ceil_div(dims[2], parts), kBlockRows));
     const auto sharing = [](const TokenRows& shared) {
       return shared.lengths && shared.lengths.layout.strides[1] != 0 ? 1 : shared.head_group;
     };
@@ -36,7 +36,7 @@ struct Tasks {
     count = dims[0] * dims[1] / heads * per_head;
   }
 
-  int64_t rows = kTaskRows, heads = 1, per_head, count;
+  int64_t rows, heads, per_head, count;
 };
 
 // The largest of a padded row, not counting NaN.
@@ -83,10 +83,10 @@ class Worker {
 
   void run(int64_t task) {
     // The last rows first: under a causal mask they take longest.
-    const int64_t first_head = task / tasks_.per_head * tasks_.heads;
+    const int64_t groups = tasks_.count / tasks_.per_head, first_head = task % groups * tasks_.heads;
     batch_ = first_head / dims_[1];
     head_ = first_head % dims_[1];
-    row_ = (tasks_.per_head - 1 - task % tasks_.per_head) * tasks_.rows;
+    row_ = (tasks_.per_head - 1 - task / groups) * tasks_.rows;
     rows_ = std::min(tasks_.rows, dims_[2] - row_);
     for (int64_t head = head_; head < head_ + tasks_.heads; ++head) begin(head);
     for (int64_t column = 0; column < dims_[3]; column += kBlockColumns) attend_to(column);
