@@ -133,7 +133,7 @@ def product(graph, kind, special=0.0):
     x[1, 2, 3, 4] = special
     if kind == "matmul":
         a, b = cudnn.input(x), cudnn.input(np.abs(cudnn.random.integers((1, 1, 8, 8))) + 1)
-        return graph.matmul(a, b), x @ b.values, (1, 32, 1, 1), nchw
+        return graph.matmul(a, b), x @ b.values, (1, 1, 1, 1), nchw
     w = cudnn.input(np.abs(cudnn.random.integers(SAME_SIZE.w)) + 1, FLOAT, nhwc)
     result = convolve(graph, SAME_SIZE.conv, cudnn.input(x, FLOAT, nhwc), w, graph.virtual(DIMS, FLOAT, nhwc))
     return result, SAME_SIZE.conv.forward(x, w.values), (1, 32, 1, 1), nhwc
