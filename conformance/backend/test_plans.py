@@ -13,6 +13,7 @@ from zdnn import CudnnError
 
 from ..harness import FLOAT
 from ..harness.calls import category
+from ..harness.child import run_function
 from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN, shape
@@ -55,6 +56,54 @@ def test_no_client_filters_the_engine_out(cudnn):
         )
         == 0
     )
+
+
+def offered(cudnn, graph):
+    """Each configuration that the heuristics give, with its engine."""
+    heuristics = describe(cudnn, "ENGINEHEUR", operation_graph=graph.finalize(), mode="CUDNN_HEUR_MODE_A")
+    return [(config, *config.children("engine")) for config in heuristics.children("results", 4)]
+
+
+def check_winograd_engines(cudnn):
+    graph, y, expected = simple_graph(cudnn, shape((2, 64, 24, 24), (64, 64, 3, 3), padding=1))
+    assert graph.finalize().get("engine_global_count") == [2]
+    (first, winograd), (second, direct) = offered(cudnn, graph)
+    assert (winograd.get("global_index"), direct.get("global_index")) == ([0], [1])
+    assert direct.get("numerical_note") == []
+
+    cache = describe(cudnn, "KERNEL_CACHE", operation_graph=graph.finalize())
+    for config in (first, second, first):
+        plan = restored(cudnn, describe(cudnn, "EXECUTION_PLAN", engine_config=config).json())
+        y.write(y.values * np.nan)
+        with cudnn.trace() as lines:
+            graph.run(
+                describe(
+                    cudnn, "EXECUTION_PLAN", engine_config=plan.children("engine_config"), kernel_cache=cache
+                )
+            )
+        steps = [line for line in lines if " winograd " in line]
+        assert len(steps) == (config is first)
+        cudnn.check(y, expected, exact=config is second, roundings=1024)
+    tile = "TILE_6x6" if "F(4x4" in steps[0] else "TILE_4x4"
+    notes = [getattr(cudnn, f"CUDNN_NUMERICAL_NOTE_{name}") for name in ("WINOGRAD", f"WINOGRAD_{tile}")]
+    assert winograd.get("numerical_note") == notes
+
+
+@pytest.mark.zdnn_only
+def test_winograd_is_noted_and_has_a_direct_alternative(cudnn):
+    # Whether the method pays depends on the device and the thread count.
+    child = run_function(cudnn, check_winograd_engines, ZDNN_DEVICE="cpu", OMP_NUM_THREADS="2")
+    assert child.returncode == 0, child.stderr
+
+
+@pytest.mark.zdnn_only
+def test_other_graphs_are_offered_one_engine(cudnn):
+    pointwise = Graph(cudnn)
+    pointwise.pointwise("NEG", cudnn.input([1.0]), out=pointwise.declare([1], FLOAT, [1]))
+    for graph in (pointwise, simple_graph(cudnn)[0]):
+        assert [len(offered(cudnn, graph))] == graph.finalize().get("engine_global_count") == [1]
+    with cudnn.refused("NOT_SUPPORTED", "GLOBAL_INDEX"):
+        describe(cudnn, "ENGINE", operation_graph=pointwise.finalize(), global_index=1)
 
 
 @pytest.mark.unrecorded

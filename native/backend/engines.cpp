@@ -9,7 +9,6 @@
 namespace zdnn::backend {
 namespace {
 
-constexpr int64_t kEngineCount = 1;
 constexpr const char* kPlanFormat = "zdnn execution plan";
 constexpr const char* kDeviceFormat = "zdnn device description";
 
@@ -20,12 +19,45 @@ DescriptorRef finalized(Kind kind, std::vector<std::pair<Name, Value>> values) {
   return descriptor;
 }
 
-DescriptorRef suggested_config(const Descriptor& heuristics) {
-  const DescriptorRef engine =
-      finalized(CUDNN_BACKEND_ENGINE_DESCRIPTOR,
-                {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, heuristics.value(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH)},
-                 {CUDNN_ATTR_ENGINE_GLOBAL_INDEX, integer_value(CUDNN_TYPE_INT64, 0)}});
-  return finalized(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, {{CUDNN_ATTR_ENGINECFG_ENGINE, child_value(engine)}});
+ConvMethod method_of(const Descriptor& engine) {
+  return engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX) == 0 ? ConvMethod::fastest : ConvMethod::direct;
+}
+
+bool has_convolution(const Descriptor& operation_graph) {
+  const auto& operations = operation_graph.value(CUDNN_ATTR_OPERATIONGRAPH_OPS).children;
+  return std::any_of(operations.begin(), operations.end(), [](const DescriptorRef& operation) {
+    return operation->kind() >= CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR &&
+           operation->kind() <= CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR;
+  });
+}
+
+std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvMethod method) {
+  if (method == ConvMethod::direct || !has_convolution(operation_graph)) return {};
+  const std::vector<int64_t> widths =
+      winograd_tile_widths(operation_graph.product<ProgramRef>()->compile(method));
+  std::vector<int64_t> notes;
+  if (!widths.empty()) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD);
+  if (std::count(widths.begin(), widths.end(), 4)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4);
+  if (std::count(widths.begin(), widths.end(), 6)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6);
+  return notes;
+}
+
+int64_t engine_count(const Descriptor& operation_graph) {
+  return numerical_notes(operation_graph, ConvMethod::fastest).empty() ? 1 : 2;
+}
+
+Value suggested_configs(const Descriptor& heuristics) {
+  const Value& graph = heuristics.value(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
+  Value configs{CUDNN_TYPE_BACKEND_DESCRIPTOR};
+  for (int64_t index = 0, count = engine_count(*graph.children[0]); index < count; ++index) {
+    const DescriptorRef engine =
+        finalized(CUDNN_BACKEND_ENGINE_DESCRIPTOR,
+                  {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph},
+                   {CUDNN_ATTR_ENGINE_GLOBAL_INDEX, integer_value(CUDNN_TYPE_INT64, index)}});
+    configs.children.push_back(
+        finalized(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, {{CUDNN_ATTR_ENGINECFG_ENGINE, child_value(engine)}}));
+  }
+  return configs;
 }
 
 DescriptorRef config_of_plan(const Descriptor& plan) {
@@ -53,40 +85,41 @@ ProgramRef make_program(const Descriptor& operation_graph) {
 
 // Compiling now turns a graph that cannot run into a status with a reason, not into an empty list.
 void check_heuristics(const Descriptor& heuristics) {
-  heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).product<ProgramRef>()->compile();
+  heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).product<ProgramRef>()->compile(ConvMethod::fastest);
 }
 
+// Any graph with a convolution takes engine 1, offered or not: a stored plan may come from a machine that
+// offered it.
 void check_engine(const Descriptor& engine) {
   const int64_t index = engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
-  ZDNN_SUPPORTED(index >= 0 && index < kEngineCount, "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is ", index,
-                 ", but zdnn's only engine is number 0");
+  ZDNN_SUPPORTED(
+      index == 0 || (index == 1 && has_convolution(engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH))),
+      "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is ", index,
+      ", but zdnn has only engine 0 and, for convolutions, engine 1");
 }
 
 void check_config(const Descriptor& config) {
   const Value* choices = config.find(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES);
   ZDNN_SUPPORTED(!choices || choices->children.empty(),
-                 "CUDNN_ATTR_ENGINECFG_KNOB_CHOICES must be empty: zdnn's engine has no knobs");
+                 "CUDNN_ATTR_ENGINECFG_KNOB_CHOICES must be empty: zdnn's engines have no knobs");
 }
 
-const DescriptorRef& graph_of_config(const Descriptor& config) {
-  return config.child(CUDNN_ATTR_ENGINECFG_ENGINE).value(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).children[0];
+ExecutionPlan compile(const DescriptorRef& config) {
+  const Descriptor& engine = config->child(CUDNN_ATTR_ENGINECFG_ENGINE);
+  const auto& program = engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>();
+  program->compile(method_of(engine));
+  return {config, program, method_of(engine)};
 }
 
 ExecutionPlan make_plan(const Descriptor& plan) {
   for (Name name : {CUDNN_ATTR_EXECUTION_PLAN_COMPUTED_INTERMEDIATE_UIDS,
                     CUDNN_ATTR_EXECUTION_PLAN_RUN_ONLY_INTERMEDIATE_UIDS}) {
     ZDNN_SUPPORTED(!plan.has(name) || plan.value(name).count() == 0, plan.attribute(name).text,
-                   " must be empty: zdnn's engine has no intermediates");
+                   " must be empty: zdnn's engines have no intermediates");
   }
   const DescriptorRef config = config_of_plan(plan);
-  const DescriptorRef& operation_graph = graph_of_config(*config);
-  if (plan.has(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)) {
-    return {config,
-            kernel_cache_of(plan.child(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)).compile(operation_graph)};
-  }
-  const auto& program = operation_graph->product<ProgramRef>();
-  program->compile();
-  return {config, program};
+  if (!plan.has(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)) return compile(config);
+  return kernel_cache_of(plan.child(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)).plan_for(config);
 }
 
 void check_variant_pack(const Descriptor& pack) {
@@ -117,8 +150,11 @@ void check_device_properties(const Descriptor& properties) {
 std::optional<Value> computed_value(const Descriptor& descriptor, const AttributeSpec& attribute) {
   const auto number = [&](int64_t value) { return integer_value(attribute.type, value); };
   switch (attribute.name) {
-    case CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT: return number(kEngineCount);
-    case CUDNN_ATTR_ENGINEHEUR_RESULTS: return child_value(suggested_config(descriptor));
+    case CUDNN_ATTR_OPERATIONGRAPH_ENGINE_GLOBAL_COUNT: return number(engine_count(descriptor));
+    case CUDNN_ATTR_ENGINEHEUR_RESULTS: return suggested_configs(descriptor);
+    case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
+      return Value{attribute.type, numerical_notes(descriptor.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH),
+                                                   method_of(descriptor))};
     case CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: return number(0);
     case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE:
     case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE: return number(kWorkspaceBytes);

@@ -1,4 +1,5 @@
-// The descriptors between an operation graph and its execution. Every graph has one engine, with no knobs.
+// The descriptors between an operation graph and its execution. Engine 0 is the fastest. Where that one uses
+// Winograd's method, engine 1 does without it. Neither has knobs.
 #pragma once
 
 #include <optional>
@@ -18,6 +19,7 @@ using ProgramRef = std::shared_ptr<const graph::Program>;
 struct ExecutionPlan {
   DescriptorRef config;
   ProgramRef program;
+  ConvMethod method;
 };
 
 ProgramRef make_program(const Descriptor& operation_graph);
@@ -31,7 +33,8 @@ void check_device_properties(const Descriptor& properties);
 // Whether two operation graphs differ only in their tensors' ids, dimensions and strides.
 bool same_topology(const Descriptor& a, const Descriptor& b);
 
-const DescriptorRef& graph_of_config(const Descriptor& config);
+// The configuration's plan, compiled.
+ExecutionPlan compile(const DescriptorRef& config);
 
 // The value of an attribute that the library works out when it is read; nothing for any other.
 std::optional<Value> computed_value(const Descriptor& descriptor, const AttributeSpec& attribute);

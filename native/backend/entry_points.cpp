@@ -64,9 +64,9 @@ std::optional<bool> answer(const Descriptor& asked, const AttributeSpec& attribu
   if (!about_cache && attribute.name != CUDNN_ATTR_OPERATIONGRAPH_IS_SAME_TOPOLOGY) return std::nullopt;
   ZDNN_CHECK(array, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, attribute.text,
              " needs a descriptor in arrayOfElements");
-  const Descriptor& other =
-      finalized(descriptor_in(array, 0, attribute), static_cast<Kind>(attribute.child), attribute.text);
-  if (about_cache) return kernel_cache_of(asked).holds(graph_of_config(other));
+  const BackendDescriptor& given = descriptor_in(array, 0, attribute);
+  const Descriptor& other = finalized(given, static_cast<Kind>(attribute.child), attribute.text);
+  if (about_cache) return kernel_cache_of(asked).holds(given.state);
   return same_topology(asked, other);
 }
 
@@ -142,8 +142,9 @@ void BackendExecute(Handle& handle, const BackendDescriptor& executionPlan,
                     const BackendDescriptor& variantPack) {
   const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
   const Descriptor& pack = finalized(variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
-  plan.product<ExecutionPlan>().program->run(handle, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
-                                             pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers);
+  const auto& compiled = plan.product<ExecutionPlan>();
+  compiled.program->run(handle, compiled.method, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
+                        pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers);
 }
 
 void GetExecutionPlanWorkspaceSize(Handle&, const BackendDescriptor& executionPlan, const BackendDescriptor*,

@@ -8,30 +8,27 @@ namespace {
 constexpr const char* kFormat = "zdnn kernel cache";
 constexpr size_t kCapacity = 256;
 
-std::string key_of(const DescriptorRef& operation_graph) { return serialize(kFormat, {operation_graph}); }
+std::string key_of(const DescriptorRef& config) { return serialize(kFormat, {config}); }
 
 }  // namespace
 
 KernelCache::KernelCache(const Descriptor& descriptor) {
   const Value* stored = descriptor.find(CUDNN_ATTR_KERNEL_CACHE_JSON_REPRESENTATION);
   if (!stored) return;
-  for (const auto& graph : deserialize(kFormat, CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR, stored->text)) {
-    insert({key_of(graph), graph});
+  for (const auto& config : deserialize(kFormat, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, stored->text)) {
+    insert({key_of(config), config});
   }
 }
 
-ProgramRef KernelCache::compile(const DescriptorRef& operation_graph) {
-  std::string key = key_of(operation_graph);
-  const DescriptorRef known = find(key);
-  const auto& program = (known ? known : operation_graph)->product<ProgramRef>();
-  program->compile();
-  if (!known) insert({std::move(key), operation_graph});
-  return program;
+ExecutionPlan KernelCache::plan_for(const DescriptorRef& config) {
+  std::string key = key_of(config);
+  if (const DescriptorRef known = find(key)) return compile(known);
+  ExecutionPlan plan = compile(config);
+  insert({std::move(key), config});
+  return plan;
 }
 
-bool KernelCache::holds(const DescriptorRef& operation_graph) const {
-  return find(key_of(operation_graph)) != nullptr;
-}
+bool KernelCache::holds(const DescriptorRef& config) const { return find(key_of(config)) != nullptr; }
 
 int64_t KernelCache::size() const {
   const std::lock_guard lock(mutex_);
@@ -45,15 +42,15 @@ int64_t KernelCache::revision() const {
 
 std::string KernelCache::json() const {
   const std::lock_guard lock(mutex_);
-  std::vector<DescriptorRef> graphs;
-  for (const Entry& entry : entries_) graphs.push_back(entry.operation_graph);
-  return serialize(kFormat, graphs);
+  std::vector<DescriptorRef> configs;
+  for (const Entry& entry : entries_) configs.push_back(entry.config);
+  return serialize(kFormat, configs);
 }
 
 DescriptorRef KernelCache::find(const std::string& key) const {
   const std::lock_guard lock(mutex_);
   for (const Entry& entry : entries_) {
-    if (entry.key == key) return entry.operation_graph;
+    if (entry.key == key) return entry.config;
   }
   return nullptr;
 }

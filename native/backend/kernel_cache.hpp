@@ -7,14 +7,14 @@
 
 namespace zdnn::backend {
 
-// The graphs that plans were last built from. Plans of equal graphs share one compiled program.
+// The engine configurations that plans were last built from. Plans of equal ones share one compiled program.
 // Threads may share a cache.
 class KernelCache {
  public:
   explicit KernelCache(const Descriptor& descriptor);
 
-  ProgramRef compile(const DescriptorRef& operation_graph);
-  bool holds(const DescriptorRef& operation_graph) const;
+  ExecutionPlan plan_for(const DescriptorRef& config);
+  bool holds(const DescriptorRef& config) const;
 
   int64_t size() const;
   int64_t revision() const;
@@ -23,7 +23,7 @@ class KernelCache {
  private:
   struct Entry {
     std::string key;
-    DescriptorRef operation_graph;
+    DescriptorRef config;
   };
 
   DescriptorRef find(const std::string& key) const;

@@ -44,12 +44,12 @@ class ConvolutionNode : public Node {
     };
     const Tensor first = input(0), second = input(1);
     const Output output = lowerer.blended(result, convolution_.alpha, convolution_.beta);
-    if (!has_group_axis_) return convolve(builder, first, second, output);
+    if (!has_group_axis_) return convolve(lowerer, first, second, output);
     const DataType type = first.type() == DataType::f64 ? DataType::f64
                           : is_int8(first.type())       ? DataType::s32
                                                         : DataType::f32;
     builder.produce(output, Layout::packed(type, result->dims()), [&](const Tensor& grouped) {
-      convolve(builder, first, second, *grouped.reshaped(merged_dims(result)));
+      convolve(lowerer, first, second, *grouped.reshaped(merged_dims(result)));
     });
   }
 
@@ -61,8 +61,10 @@ class ConvolutionNode : public Node {
     return has_group_axis_ ? dims.erased(axis).with(axis, dims[axis] * dims[axis + 1]) : dims;
   }
 
-  void convolve(PlanBuilder& builder, const Tensor& first, const Tensor& second, const Output& output) const {
-    const ConvGeometry& geometry = convolution_.geometry;
+  void convolve(Lowerer& lowerer, const Tensor& first, const Tensor& second, const Output& output) const {
+    PlanBuilder& builder = lowerer.builder();
+    ConvGeometry geometry = convolution_.geometry;
+    geometry.method = lowerer.conv_method();
     switch (convolution_.direction) {
       case ConvDirection::forward: return conv_forward(builder, geometry, first, second, output);
       case ConvDirection::backward_data: return conv_backward_data(builder, geometry, first, second, output);

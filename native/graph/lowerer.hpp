@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/graph.hpp"
+#include "ops/convolution.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn::graph {
@@ -14,14 +15,15 @@ class PointwiseNode;
 // give an empty Tensor for a null TensorRef, which suits optional tensors.
 class Lowerer {
  public:
-  Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse)
-      : graph_(graph), builder_(builder), fuse_(fuse) {}
+  Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse, ConvMethod method)
+      : graph_(graph), builder_(builder), fuse_(fuse), method_(method) {}
 
   // Lowers every node. Returns the tensors whose pointers the plan takes, in the order of its slots.
   std::vector<TensorRef> run();
 
   PlanBuilder& builder() { return builder_; }
   bool fuses() const { return fuse_; }
+  ConvMethod conv_method() const { return method_; }
 
   // An input in memory, with its own type and dimensions but any strides.
   Tensor read(const TensorRef& tensor);
@@ -58,6 +60,7 @@ class Lowerer {
   const Graph& graph_;
   PlanBuilder& builder_;
   const bool fuse_;
+  const ConvMethod method_;
   std::map<int64_t, State> states_;
   std::set<const Node*> begun_;
   std::set<const Node*> unfinished_;  // The node being lowered, and its tails.

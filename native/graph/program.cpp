@@ -21,12 +21,12 @@ constexpr size_t kUsualSlots = 16;  // A run with no more than these allocates n
 
 Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {}
 
-void Program::compile() const { compiled_for(default_engine()); }
+const Plan& Program::compile(ConvMethod method) const { return *compiled_for(default_engine(), method).plan; }
 
-const Program::Compiled& Program::compiled_for(const Engine& engine) const {
+const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod method) const {
   const int threads = thread_count();
   const auto fits = [&](const Compiled& made) {
-    return &made.plan->engine() == &engine && made.threads == threads;
+    return &made.plan->engine() == &engine && made.threads == threads && made.method == method;
   };
   if (const Compiled* latest = latest_.load(); latest && fits(*latest)) return *latest;
   const std::lock_guard lock(mutex_);
@@ -35,11 +35,12 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
   }
   Compiled compiled;
   compiled.threads = threads;
+  compiled.method = method;
   Graph graph = with_signed_sink_gradient(graph_);
   if (fuse_) graph = with_fused_attention(graph);
   std::vector<TensorRef> tensors;
-  compiled.plan =
-      compile_plan(engine, [&](PlanBuilder& builder) { tensors = Lowerer(graph, builder, fuse_).run(); });
+  compiled.plan = compile_plan(
+      engine, [&](PlanBuilder& builder) { tensors = Lowerer(graph, builder, fuse_, method).run(); });
   for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
   }
@@ -50,9 +51,10 @@ const Program::Compiled& Program::compiled_for(const Engine& engine) const {
   return *(latest_ = &compiled_.emplace_back(std::move(compiled)));
 }
 
-void Program::run(Handle& handle, const std::vector<int64_t>& uids,
+void Program::run(Handle& handle, ConvMethod method, const std::vector<int64_t>& uids,
                   const std::vector<int64_t>& addresses) const {
-  const auto& [plan, threads, slots, extents] = compiled_for(handle.engine());
+  const Compiled& compiled = compiled_for(handle.engine(), method);
+  const std::vector<Slot>& slots = compiled.slots;
   Pointer usual[kUsualSlots];
   std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
   Pointer* const pointers = many.empty() ? usual : many.data();
@@ -62,7 +64,7 @@ void Program::run(Handle& handle, const std::vector<int64_t>& uids,
     pointers[i].address = reinterpret_cast<void*>(addresses[found - uids.begin()]);
     pointers[i].name = slots[i].name.c_str();
   }
-  extents->run(*plan, handle, pointers, slots.size());
+  compiled.extents->run(*compiled.plan, handle, pointers, slots.size());
 }
 
 }  // namespace zdnn::graph

@@ -26,6 +26,8 @@ bool take_phase(Conv2d& phase, int axis, int64_t remainder) {
   return true;
 }
 
+std::string step_suffix(const WinogradScheme& scheme) { return cat({" winograd ", scheme.name}); }
+
 std::optional<WinogradChoice> cheapest_winograd(const Conv2d& conv) {
   const auto fits = [](const WindowAxis& axis, int64_t taps, int64_t stride) {
     return axis.taps == taps && axis.stride == stride && axis.dilation == 1;
@@ -108,9 +110,20 @@ std::optional<WinogradChoice> choose_winograd(const Conv2d& conv, ConvMethod met
   return products >= kFewestProducts && faster ? winograd : std::nullopt;
 }
 
+std::vector<int64_t> winograd_tile_widths(const Plan& plan) {
+  std::vector<int64_t> widths;
+  for (const Step& step : plan.steps()) {
+    for (const WinogradScheme& scheme : kWinogradSchemes) {
+      if (step.name.find(step_suffix(scheme) + " host") != std::string::npos)
+        widths.push_back(scheme.input_width());
+    }
+  }
+  return widths;
+}
+
 void forward_by_winograd(PlanBuilder& builder, const std::string& name, const Conv2d& conv,
                          const WinogradChoice& choice) {
-  builder.kernel(name + " winograd " + choice.conv.scheme.name,
+  builder.kernel(name + step_suffix(choice.conv.scheme),
                  {reads(conv.src), reads(conv.weights), writes(conv.dst)},
                  winograd_forward_kernel(choice.conv, choice.split));
 }
@@ -137,7 +150,7 @@ void weights_gradient_by_winograd(PlanBuilder& builder, const Conv2d& conv, cons
   const Layout layout = winograd_partial_sums(choice.conv, choice.split);
   const Tensor storage =
       builder.temporary(Layout::packed(DataType::f32, {layout.dims[0] * layout.strides[0]}));
-  builder.kernel(cat({kWeightsGradient, " winograd ", choice.conv.scheme.name}),
+  builder.kernel(kWeightsGradient + step_suffix(choice.conv.scheme),
                  {reads(conv.src), reads(conv.dst), writes(storage)},
                  winograd_weights_kernel(choice.conv, choice.split));
   store_total(builder, storage.reinterpreted(layout), diff_weights);

@@ -6,6 +6,7 @@
 
 namespace zdnn {
 
+class Plan;
 struct Engine;
 
 enum class ConvDirection : int64_t { forward, backward_data, backward_weights };
@@ -55,6 +56,8 @@ struct FusedConvProblem {
 
 // Whether the problem's plan on this engine uses Winograd's method.
 bool uses_winograd(const Engine& engine, const ConvProblem& problem);
+// The width of the transformed tiles in each of the plan's steps that use it.
+std::vector<int64_t> winograd_tile_widths(const Plan& plan);
 
 void lower(const ConvProblem& problem, PlanBuilder& builder);
 void lower(const FusedConvProblem& problem, PlanBuilder& builder);
