@@ -48,11 +48,19 @@ DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
   return a == b ? builder.compute_type(a) : DataType::f32;
 }
 
+// oneDNN holds sizes, and byte offsets within an image or the weights, in 32 bits.
+bool overflows_onednn(const Conv& conv) {
+  const int64_t largest = std::max({conv.src.dims()[0], conv.src.dims().from(1).product(),
+                                    conv.dst.dims().from(1).product(), conv.weights.layout.count()});
+  return largest > INT32_MAX / 4;
+}
+
 void lower_conv(PlanBuilder& builder, const Conv& conv) {
   const DataType arithmetic = arithmetic_of(builder, conv);
   conv_in_slabs(builder, conv, [&](const Conv& slab) {
     if (arithmetic == DataType::f64) return conv_in_double(builder, slab);
-    if (!conv_on_host(builder, slab)) conv_with_onednn(builder, slab, arithmetic);
+    if (conv_on_host(builder, slab)) return;
+    overflows_onednn(slab) ? conv_in_double(builder, slab) : conv_with_onednn(builder, slab, arithmetic);
   });
 }
 

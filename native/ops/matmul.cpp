@@ -12,6 +12,8 @@ namespace {
 // The type in which both factors are multiplied.
 DataType factor_type(const PlanBuilder& builder, const Tensor& src, const Tensor& weights) {
   const auto is_wide = [](DataType type) { return size_of(type) >= 4 && type != DataType::f32; };
+  const int64_t longest = std::max({src.dims()[src.rank() - 2], src.dims().back(), weights.dims().back()});
+  if (longest > INT32_MAX / 4) return DataType::f64;  // oneDNN holds a row's bytes in 32 bits.
   if (is_wide(src.type()) || is_wide(weights.type())) return DataType::f64;
   if (is_int8(src.type()) && is_int8(weights.type())) {
     const auto largest = [](DataType type) { return type == DataType::s8 ? 128 : 255; };

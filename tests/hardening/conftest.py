@@ -17,3 +17,9 @@ def cudnn(library, request):
     yield session
     session.run(lambda: None)  # Inspects the guard bands.
     session.close()
+
+
+def pytest_configure(config):
+    """Helpers come from the conformance suite's test files, whose marks only its own conftest declares."""
+    for mark in ("zdnn_only", "unrecorded", "memory"):
+        config.addinivalue_line("markers", mark)
