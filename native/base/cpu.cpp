@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/settings.hpp"
+#include "base/team.hpp"
 
 namespace zdnn {
 namespace {
@@ -26,6 +27,9 @@ Isa allowed_isa() {
 }  // namespace
 
 Isa cpu_isa() {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return Isa::avx2;  // See kernels/only_avx2.hpp.
+#endif
   static const Isa isa = std::min(detected_isa(), allowed_isa());
   return isa;
 }
@@ -47,16 +51,16 @@ void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_
 
   std::exception_ptr failure;
   std::mutex failure_mutex;
-  // Always the whole team: libgomp ends and restarts threads when the team's size changes.
-#pragma omp parallel
-  for (int64_t range = omp_get_thread_num(); range < ranges; range += omp_get_num_threads()) {
-    try {
-      body(count * range / ranges, count * (range + 1) / ranges, static_cast<int>(range));
-    } catch (...) {
-      const std::lock_guard lock(failure_mutex);
-      failure = std::current_exception();
+  on_each_thread([&] {
+    for (int64_t range = omp_get_thread_num(); range < ranges; range += omp_get_num_threads()) {
+      try {
+        body(count * range / ranges, count * (range + 1) / ranges, static_cast<int>(range));
+      } catch (...) {
+        const std::lock_guard lock(failure_mutex);
+        failure = std::current_exception();
+      }
     }
-  }
+  });
   if (failure) std::rethrow_exception(failure);
 }
 

@@ -12,6 +12,14 @@
 #include "base/float_mode.hpp"
 #include "base/headroom.hpp"
 
+// ThreadSanitizer does not see libgomp's barriers.
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#else
+#define __tsan_acquire(address) static_cast<void>(address)
+#define __tsan_release(address) static_cast<void>(address)
+#endif
+
 namespace zdnn {
 namespace {
 
@@ -51,6 +59,19 @@ const std::array<Runtime, 2> kRuntimes = {Runtime(path_of_our_runtime()), Runtim
 
 }  // namespace
 
+[[gnu::no_sanitize_thread]] void on_each_thread(FunctionRef<void()> work) {
+  char fork, join;
+  __tsan_release(&fork);
+  // Always the whole team: libgomp ends and restarts threads when the team's size changes.
+#pragma omp parallel
+  {
+    __tsan_acquire(&fork);
+    work();
+    __tsan_release(&join);
+  }
+  __tsan_acquire(&join);
+}
+
 TeamScope::TeamScope()
     : threads_(thread_count()), hosts_threads_(omp_get_max_threads()), was_dynamic_(omp_get_dynamic()) {
   const bool must_start = threads_ > started_threads;
@@ -63,17 +84,18 @@ TeamScope::TeamScope()
   if (!must_start && workers_modes_.empty()) return;
   started_threads = std::max(started_threads, threads_);
   _mm_setcsr(callers_mode);
-#pragma omp parallel
-  if (!workers_modes_.empty()) {
+  on_each_thread([this] {
+    if (workers_modes_.empty()) return;
     workers_modes_[omp_get_thread_num()] = _mm_getcsr();
     _mm_setcsr(DefaultFloatMode::kDefault);
-  }
+  });
 }
 
 TeamScope::~TeamScope() {
   if (!workers_modes_.empty()) {
-#pragma omp parallel
-    if (const int worker = omp_get_thread_num()) _mm_setcsr(workers_modes_[worker]);
+    on_each_thread([this] {
+      if (const int worker = omp_get_thread_num()) _mm_setcsr(workers_modes_[worker]);
+    });
   }
   if (threads_ != hosts_threads_) omp_set_num_threads(hosts_threads_);
   if (was_dynamic_) omp_set_dynamic(1);

@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include "base/function_ref.hpp"
+
 namespace zdnn {
 
 // While it lives, a parallel region gets exactly thread_count() threads, in the default floating-point mode.
@@ -20,6 +22,9 @@ class TeamScope {
   const bool was_dynamic_;
   std::vector<unsigned> workers_modes_;
 };
+
+// A parallel region. `work` must not throw.
+void on_each_thread(FunctionRef<void()> work);
 
 // libgomp's workers do not survive a fork, and the child would wait for them for ever. So they are ended
 // before it; each process starts new ones in its next parallel region.
