@@ -7,7 +7,8 @@ PY := $(VENV)/bin/python
 VENV_READY := $(VENV)/ready-$(firstword $(shell cksum pyproject.toml))
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 
-CMAKE_FLAGS ?= -DZDNN_WERROR=ON
+# For the first configuration. A warning from a newer compiler must not stop a user, so -Werror is left to CI.
+CMAKE_FLAGS ?=
 C_SOURCES = $(shell find $(filter-out build/ dist/,$(wildcard */)) -name '*.[ch]' -o -name '*.[ch]pp')
 
 .PHONY: build venv test test-cudnn8 lint format coverage wheel clean

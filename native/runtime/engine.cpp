@@ -29,7 +29,8 @@ Engine::Bf16 bf16_instructions(const Onednn& dnnl) {
 
 const Engine& make_cpu_engine() {
   const Isa isa = cpu_isa();
-  const Onednn& dnnl = load_onednn(cpu_library_path());
+  const std::string path = cpu_library_path();
+  const Onednn& dnnl = load_onednn(path);
   // Plans own their primitives, and the plan cache bounds them. A second cache would only hold on to memory.
   dnnl.set_primitive_cache_capacity(64);
   dnnl_engine_t raw;
