@@ -19,11 +19,6 @@ void read_type(const Descriptor& descriptor, graph::TensorSpec& tensor) {
                        : type == CUDNN_DATA_BYTE_BOOLEAN ? DataType::boolean
                                                          : element_type(type);
   tensor.packs_bits = type == CUDNN_DATA_BOOLEAN && !tensor.is_virtual && !tensor.by_value;
-
-  const auto order = descriptor.choice<cudnnBackendTensorReordering_t>(CUDNN_ATTR_TENSOR_REORDERING_MODE);
-  if (order != CUDNN_TENSOR_REORDERING_NONE && !tensor.is_virtual) {
-    tensor.lacking = cat({"zdnn does not implement ", name_of(order)});
-  }
 }
 
 void read_shape(const Descriptor& descriptor, graph::TensorSpec& tensor) {
@@ -59,6 +54,23 @@ void read_vectors(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   tensor.layout = Layout::channels_last(stored.type, stored.dims.with(axis, stored.dims[axis] * lanes));
 }
 
+bool can_be_reordered(const graph::TensorSpec& tensor) {
+  if (!tensor.vectorized) {
+    return tensor.type() == DataType::f32 && tensor.layout.is_packed() && tensor.layout.count() % 32 == 0;
+  }
+  const Layout& stored = *tensor.vectorized;
+  return tensor.type() == DataType::s8 && tensor.rank() == 4 && tensor.vector_axis == 1 &&
+         stored.dims[2] == 32 && stored.dims[0] % 8 == 0 && stored.is_dense();
+}
+
+void read_reordering(const Descriptor& descriptor, graph::TensorSpec& tensor) {
+  const auto order = descriptor.choice<cudnnBackendTensorReordering_t>(CUDNN_ATTR_TENSOR_REORDERING_MODE);
+  if (order == CUDNN_TENSOR_REORDERING_NONE || tensor.is_virtual) return;
+  tensor.reordered = order == CUDNN_TENSOR_REORDERING_INT8x32 && can_be_reordered(tensor);
+  if (!tensor.reordered)
+    tensor.lacking = cat({"zdnn does not implement ", name_of(order), " for this tensor"});
+}
+
 void read_constant(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   if (!descriptor.has(CUDNN_ATTR_TENSOR_CONSTANT_VALUE)) return;
   ZDNN_REQUIRE(tensor.layout.count() == 1, tensor, " is a constant, so it must have a single element");
@@ -78,6 +90,7 @@ graph::TensorRef make_tensor(const Descriptor& descriptor) {
   read_type(descriptor, tensor);
   read_shape(descriptor, tensor);
   read_vectors(descriptor, tensor);
+  read_reordering(descriptor, tensor);
   read_constant(descriptor, tensor);
   ZDNN_REQUIRE(!tensor.by_value || (tensor.layout.count() == 1 && !tensor.is_virtual), tensor,
                " is passed by value, so it must be a single element that is not virtual");

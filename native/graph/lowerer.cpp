@@ -5,6 +5,7 @@
 #include "graph/pointwise.hpp"
 #include "graph/ragged.hpp"
 #include "ops/bit_packing.hpp"
+#include "ops/vector_layout.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -89,6 +90,7 @@ Tensor Lowerer::write(const TensorRef& tensor) {
   Tensor& stored = states_[tensor->uid].stored;
   if (tensor->is_virtual) return stored = builder_.temporary(tensor->layout.compact(tensor->type()));
   if (tensor->is_plain()) return stored = callers_memory(tensor, tensor->layout);
+  ZDNN_SUPPORTED(!tensor->reordered, *tensor, " is reordered, so it cannot be an output");
   to_convert_.push_back(tensor);
   if (tensor->ragged_offsets) return stored = builder_.temporary(Ragged(graph_, tensor).padded_layout());
   // Bits that share a byte with the tensor's must survive, so they are unpacked too.
@@ -127,6 +129,11 @@ Tensor Lowerer::load(const TensorRef& tensor) {
   }
   if (tensor->packs_bits) {
     return unpack_bits(builder_, callers_memory(tensor, bytes_of_bits(tensor->layout)), tensor->layout);
+  }
+  if (tensor->reordered) {
+    const Tensor stored = callers_memory(tensor, tensor->layout);
+    return tensor->vectorized ? unpacked_from_reordered(builder_, stored, tensor->dims())
+                              : bias_from_reordered(builder_, stored);
   }
   if (!tensor->vectorized) return callers_memory(tensor, tensor->layout);
   const Tensor plain = builder_.temporary(tensor->layout);

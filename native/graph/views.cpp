@@ -106,7 +106,9 @@ class ConcatenationNode : public Node {
   }
 
  private:
-  static bool is_callers_own(const TensorSpec& y) { return !y.is_virtual && !y.packs_bits && !y.vectorized; }
+  static bool is_callers_own(const TensorSpec& y) {
+    return !y.is_virtual && !y.packs_bits && !y.vectorized && !y.reordered;
+  }
 
   int axis_;
   int64_t in_place_;

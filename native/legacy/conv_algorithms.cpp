@@ -54,8 +54,13 @@ class Ranking {
   }
 
   void measure_on_zeros(const ConvProblem& problem) const {
-    std::vector<char> src(problem.src.end_byte()), weights(problem.weights.end_byte()),
-        dst(problem.dst.end_byte());
+    const auto zeros = [](const VectorLayout& tensor) {
+      return std::vector<char>(tensor.stored().end_byte());
+    };
+    const ConvLanes& lanes = problem.lanes;
+    std::vector<char> src = zeros({problem.src, lanes.src}),
+                      weights = zeros({problem.weights, lanes.weights}),
+                      dst = zeros({problem.dst, lanes.dst});
     measure(problem, src.data(), weights.data(), dst.data());
   }
 

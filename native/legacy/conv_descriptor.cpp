@@ -33,7 +33,7 @@ bool computes_in(cudnnDataType_t compute_type, DataType data) {
 
 // As in NVIDIA's library, the channels give the group count, whatever `groups` says.
 Dims ConvolutionDescriptor::output_dims(TensorArg input, FilterArg filter) const {
-  const Dims &x = layout_of(input).dims, &w = layout_of(filter).dims;
+  const Dims x = vector_layout_of(input).layout.dims, w = vector_layout_of(filter).layout.dims;
   ZDNN_REQUIRE(!geometry.strides.empty(), "convDesc has not been set");
   ZDNN_REQUIRE(x.size() == geometry.strides.size() + 2, input.name, " ", x,
                " must have two dimensions more than the ", geometry.strides.size(), " of convDesc");
@@ -42,14 +42,20 @@ Dims ConvolutionDescriptor::output_dims(TensorArg input, FilterArg filter) const
 
 ConvProblem ConvolutionDescriptor::problem(ConvDirection direction, TensorArg input, FilterArg filter,
                                            TensorArg output) const {
-  require_dims(output, output_dims(input, filter), "the convolution's output");
+  const Dims expected = output_dims(input, filter), dims = vector_layout_of(output).layout.dims;
+  ZDNN_REQUIRE(dims == expected, output.name, " has dimensions ", dims,
+               "; they must be those of the convolution's output, ", expected);
+  const ConvLanes lanes{lanes_of(input->data_type), lanes_of(filter->data_type), lanes_of(output->data_type),
+                        filter->data_type == CUDNN_DATA_INT8x32 && reorder_type == CUDNN_NO_REORDER};
+  if (direction != ConvDirection::forward) layout_of(input), layout_of(filter), layout_of(output);
+  if (lanes.reordered) require_reorderable(filter->layout.dims, false, filter.name);
   const DataType x = input->layout.type, w = filter->layout.type, y = output->layout.type;
   const bool int8 = is_int8(x) && w == DataType::s8 && direction == ConvDirection::forward;
   ZDNN_SUPPORTED(int8 || (x == w && x == y), input.name, " (", x, "), ", filter.name, " (", w, ") and ",
                  output.name, " (", y, ") must have the same data type");
   ZDNN_SUPPORTED(computes_in(compute_type, x), "the compute type of convDesc, ", name_of(compute_type),
                  ", does not go with ", input.name, " (", x, ")");
-  return {direction, geometry, input->layout, filter->layout, output->layout, {}};
+  return {direction, geometry, input->layout, filter->layout, output->layout, {}, lanes};
 }
 
 std::string ConvolutionDescriptor::summary() const {

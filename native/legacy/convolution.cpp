@@ -19,7 +19,7 @@ ConvProblem prepared(ConvProblem problem, int algo, In alpha, In beta) {
 
 // z or the bias.
 void check_addend(TensorArg addend, const ConvProblem& conv) {
-  const Layout& layout = layout_of(addend);
+  const Layout layout = vector_layout_of(addend).layout;
   ZDNN_SUPPORTED(broadcasts_to(layout.dims, conv.dst.dims), "each dimension of ", addend.name, " ",
                  layout.dims, " must be 1 or that of yDesc ", conv.dst.dims);
   const bool fits =
@@ -30,6 +30,13 @@ void check_addend(TensorArg addend, const ConvProblem& conv) {
 
 Dims one_for_each_channel(const Layout& tensor) {
   return Dims::filled(tensor.rank(), 1).with(1, tensor.dims[1]);
+}
+
+void check_reordered_bias(TensorArg bias, FilterArg filter, const ConvProblem& conv) {
+  require_reorderable(conv.weights.dims, true, filter.name);
+  ZDNN_SUPPORTED(bias->layout.matches(Layout::packed(DataType::f32, one_for_each_channel(conv.dst))),
+                 bias.name, " (", bias->layout,
+                 ") is reordered, so it must be one packed float for each channel");
 }
 
 }  // namespace
@@ -68,8 +75,11 @@ void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc
       prepared(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), algo, alpha1, alpha2);
   check_addend(zDesc, conv);
   check_addend(biasDesc, conv);
-  const bool z_is_y = z.pointer == y.pointer && zDesc->layout.matches(conv.dst);
-  run(handle, FusedConvProblem{conv, zDesc->layout, biasDesc->layout, z_is_y, activationDesc.activation()},
+  if (conv.lanes.reordered) check_reordered_bias(biasDesc, wDesc, conv);
+  const VectorLayout residual = vector_layout_of(zDesc);
+  const bool z_is_y =
+      z.pointer == y.pointer && residual.layout.matches(conv.dst) && residual.lanes == conv.lanes.dst;
+  run(handle, FusedConvProblem{conv, residual, layout_of(biasDesc), z_is_y, activationDesc.activation()},
       {x, w, y, alpha1, alpha2, z, bias});
 }
 

@@ -25,8 +25,8 @@ class PoolingDescriptor : public Tagged<PoolingDescriptor> {
     pooling = {kind, window, strides, pads, pads, nan_option == CUDNN_PROPAGATE_NAN};
   }
 
-  const Dims& input_dims(TensorArg input) const {
-    const Dims& dims = layout_of(input).dims;
+  Dims input_dims(TensorArg input) const {
+    const Dims dims = vector_layout_of(input).layout.dims;
     ZDNN_REQUIRE(!pooling.window.empty(), "poolingDesc has not been set");
     ZDNN_REQUIRE(dims.size() == pooling.window.size() + 2, input.name, " ", dims,
                  " must have two dimensions more than the window of poolingDesc ", pooling.window);
@@ -64,6 +64,22 @@ class PoolingDescriptor : public Tagged<PoolingDescriptor> {
   cudnnNanPropagation_t nan_option = CUDNN_NOT_PROPAGATE_NAN;
   Pooling pooling{};
 };
+
+namespace {
+
+// Channels are pooled apart, so each vector of them can pass for a channels-last image of its own.
+TensorDescriptor vectors_as_images(TensorArg tensor) {
+  const Layout stored = vector_layout_of(tensor).stored();
+  const Dims& dims = stored.dims;
+  const std::optional<Tensor> images = Tensor{0, 0, stored}.reshaped(dims.from(1).with(0, dims[0] * dims[1]));
+  ZDNN_SUPPORTED(images, tensor.name, " has a vector type, so it may have no gaps between its images");
+  TensorDescriptor result;
+  result.data_type = stored.type == DataType::u8 ? CUDNN_DATA_UINT8 : CUDNN_DATA_INT8;
+  result.layout = images->layout;
+  return result;
+}
+
+}  // namespace
 
 namespace api {
 
@@ -133,6 +149,12 @@ void GetPoolingNdForwardOutputDim(const PoolingDescriptor& poolingDesc, TensorAr
 
 void PoolingForward(Handle& handle, const PoolingDescriptor& poolingDesc, In alpha, TensorArg xDesc, In x,
                     In beta, TensorArg yDesc, Out y) {
+  if (lanes_of(xDesc->data_type) > 1 && xDesc->data_type == yDesc->data_type) {
+    const TensorDescriptor src = vectors_as_images(xDesc), dst = vectors_as_images(yDesc);
+    ZDNN_REQUIRE(xDesc->layout.dims[1] == yDesc->layout.dims[1], "yDesc ", yDesc->layout.dims,
+                 " must have the channels of xDesc ", xDesc->layout.dims);
+    return PoolingForward(handle, poolingDesc, alpha, {{&src, xDesc.name}}, x, beta, {{&dst, yDesc.name}}, y);
+  }
   const PoolingProblem problem{poolingDesc.checked(xDesc, yDesc), xDesc->layout, yDesc->layout,
                                Blend::of(alpha.pointer, beta.pointer, yDesc->layout.type)};
   run(handle, problem, {x, y, alpha, beta});

@@ -17,6 +17,14 @@ const Layout& checked_layout(const DescribedTensor& tensor, const char* name) {
   return tensor.layout;
 }
 
+VectorLayout checked_vector_layout(const DescribedTensor& tensor, const char* name) {
+  const int64_t lanes = lanes_of(tensor.data_type);
+  if (lanes == 1) return {checked_layout(tensor, name)};
+  ZDNN_REQUIRE(tensor.layout.dims[1] % lanes == 0, "the channels of ", name, " ", tensor.layout.dims,
+               " must be a multiple of ", lanes);
+  return {tensor.layout, lanes};
+}
+
 Dims checked_dims(Named<const int> values, int count, int least = 2) {
   require_count(count, "nbDims", least, CUDNN_DIM_MAX);
   const Dims dims(values.pointer, count);
@@ -50,21 +58,9 @@ void set_strided(DescribedTensor& tensor, cudnnDataType_t type, const Dims& dims
   set_layout(tensor, type, {element_type(type), dims, strides});
 }
 
-void set_packed(DescribedTensor& tensor, cudnnTensorFormat_t format, cudnnDataType_t type, const Dims& dims) {
-  const int64_t lanes = lanes_of(type);
-  ZDNN_REQUIRE((format == CUDNN_TENSOR_NCHW_VECT_C) == (lanes > 1), "format ", name_of(format),
-               " does not go with dataType ", name_of(type));
-  ZDNN_REQUIRE(lanes == 1 || (dims.size() > 1 && dims[1] % lanes == 0), "the channels of ", dims,
-               " must be a multiple of ", lanes, " for dataType ", name_of(type));
-  const Dims stored = lanes > 1 ? dims.with(1, dims[1] / lanes) : dims;
-  const Layout layout = format == CUDNN_TENSOR_NHWC ? Layout::channels_last(DataType::f32, stored)
-                                                    : Layout::packed(DataType::f32, stored);
-  set_strided(tensor, type, dims, layout.strides);
-}
-
 void set_filter(FilterDescriptor& filter, cudnnTensorFormat_t format, cudnnDataType_t type,
                 const Dims& dims) {
-  set_packed(filter, format, type, dims);
+  filter.set_packed(format, type, dims);
   filter.format = format;
 }
 
@@ -78,6 +74,18 @@ size_t size_in_bytes(const DescribedTensor& tensor) {
 
 }  // namespace
 
+void DescribedTensor::set_packed(cudnnTensorFormat_t format, cudnnDataType_t type, const Dims& dims) {
+  const int64_t lanes = lanes_of(type);
+  ZDNN_REQUIRE((format == CUDNN_TENSOR_NCHW_VECT_C) == (lanes > 1), "format ", name_of(format),
+               " does not go with dataType ", name_of(type));
+  ZDNN_REQUIRE(lanes == 1 || (dims.size() > 1 && dims[1] % lanes == 0), "the channels of ", dims,
+               " must be a multiple of ", lanes, " for dataType ", name_of(type));
+  const Dims stored = lanes > 1 ? dims.with(1, dims[1] / lanes) : dims;
+  const Layout packed = format == CUDNN_TENSOR_NHWC ? Layout::channels_last(DataType::f32, stored)
+                                                    : Layout::packed(DataType::f32, stored);
+  set_strided(*this, type, dims, packed.strides);
+}
+
 std::string DescribedTensor::summary() const { return layout.rank() > 0 ? to_text(layout) : "not set"; }
 
 int64_t lanes_of(cudnnDataType_t type) {
@@ -87,6 +95,10 @@ int64_t lanes_of(cudnnDataType_t type) {
 const Layout& layout_of(TensorArg tensor) { return checked_layout(*tensor, tensor.name); }
 
 const Layout& layout_of(FilterArg filter) { return checked_layout(*filter, filter.name); }
+
+VectorLayout vector_layout_of(TensorArg tensor) { return checked_vector_layout(*tensor, tensor.name); }
+
+VectorLayout vector_layout_of(FilterArg filter) { return checked_vector_layout(*filter, filter.name); }
 
 void require_same_dims(TensorArg a, TensorArg b) { require_dims(b, layout_of(a).dims, a.name); }
 
@@ -142,7 +154,7 @@ void DestroyTensorDescriptor(TensorDescriptor* tensorDesc) { delete tensorDesc; 
 
 void SetTensor4dDescriptor(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format, cudnnDataType_t dataType,
                            int n, int c, int h, int w) {
-  set_packed(tensorDesc, format, dataType, four_dims("n, c, h, w", n, c, h, w));
+  tensorDesc.set_packed(format, dataType, four_dims("n, c, h, w", n, c, h, w));
 }
 
 void SetTensor4dDescriptorEx(TensorDescriptor& tensorDesc, cudnnDataType_t dataType, int n, int c, int h,
@@ -160,7 +172,7 @@ void SetTensorNdDescriptor(TensorDescriptor& tensorDesc, cudnnDataType_t dataTyp
 
 void SetTensorNdDescriptorEx(TensorDescriptor& tensorDesc, cudnnTensorFormat_t format,
                              cudnnDataType_t dataType, int nbDims, Named<const int> dimA) {
-  set_packed(tensorDesc, format, dataType, checked_dims(dimA, nbDims));
+  tensorDesc.set_packed(format, dataType, checked_dims(dimA, nbDims));
 }
 
 void GetTensor4dDescriptor(TensorArg tensorDesc, cudnnDataType_t& dataType, int& n, int& c, int& h, int& w,

@@ -4,6 +4,7 @@
 #include "base/layout.hpp"
 #include "base/object.hpp"
 #include "base/status.hpp"
+#include "ops/vector_layout.hpp"
 
 namespace zdnn {
 
@@ -14,6 +15,7 @@ struct DescribedTensor {
   // vectors.
   Layout layout;
 
+  void set_packed(cudnnTensorFormat_t format, cudnnDataType_t type, const Dims& dims);
   std::string summary() const;
 };
 
@@ -30,6 +32,9 @@ int64_t lanes_of(cudnnDataType_t type);
 // The layout of a descriptor that must be set, and of no vector type.
 const Layout& layout_of(TensorArg tensor);
 const Layout& layout_of(FilterArg filter);
+// The same for functions that take vector types.
+VectorLayout vector_layout_of(TensorArg tensor);
+VectorLayout vector_layout_of(FilterArg filter);
 
 void require_same_dims(TensorArg a, TensorArg b);
 void require_same_type(TensorArg a, TensorArg b);

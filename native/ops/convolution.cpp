@@ -123,35 +123,52 @@ bool uses_winograd(const Engine& engine, const ConvProblem& problem) {
                                     Expr::result()});
 }
 
+void conv_forward_of_callers(PlanBuilder& builder, const ConvProblem& problem, bool blends,
+                             FunctionRef<Expr(const Tensor&)> tail_for) {
+  using P = ConvProblem;
+  const ConvLanes& lanes = problem.lanes;
+  const Tensor src = unpacked(builder, P::kSrc, {problem.src, lanes.src});
+  const Tensor weights =
+      lanes.reordered ? unpacked_from_reordered(builder, builder.external(P::kWeights, problem.weights),
+                                                problem.weights.dims)
+                      : unpacked(builder, P::kWeights, {problem.weights, lanes.weights});
+  write_packed(builder, P::kDst, {problem.dst, lanes.dst}, blends, [&](const Tensor& dst) {
+    conv_forward(builder, problem.geometry, src, weights, {dst, tail_for(dst)});
+  });
+}
+
 void lower(const ConvProblem& problem, PlanBuilder& builder) {
   using P = ConvProblem;
-  const Tensor src = builder.external(P::kSrc, problem.src), dst = builder.external(P::kDst, problem.dst);
-  const Tensor weights = builder.external(P::kWeights, problem.weights);
   const auto blended = [&](const Tensor& tensor) {
     return builder.blended(tensor, problem.blend, P::kAlpha);
   };
-  switch (problem.direction) {
-    case ConvDirection::forward: return conv_forward(builder, problem.geometry, src, weights, blended(dst));
-    case ConvDirection::backward_data:
-      return conv_backward_data(builder, problem.geometry, dst, weights, blended(src));
-    case ConvDirection::backward_weights:
-      return conv_backward_weights(builder, problem.geometry, src, dst, blended(weights));
+  if (problem.direction == ConvDirection::forward) {
+    return conv_forward_of_callers(builder, problem, problem.blend.beta.kind != Factor::zero,
+                                   [&](const Tensor& dst) { return blended(dst).tail; });
   }
+  const Tensor src = builder.external(P::kSrc, problem.src), dst = builder.external(P::kDst, problem.dst);
+  const Tensor weights = builder.external(P::kWeights, problem.weights);
+  if (problem.direction == ConvDirection::backward_data) {
+    return conv_backward_data(builder, problem.geometry, dst, weights, blended(src));
+  }
+  conv_backward_weights(builder, problem.geometry, src, dst, blended(weights));
 }
 
 void lower(const FusedConvProblem& problem, PlanBuilder& builder) {
   using P = ConvProblem;
   const ConvProblem& conv = problem.conv;
-  const Tensor dst = builder.external(P::kDst, conv.dst);
-  Expr sum = builder.scaled(Expr::result(), conv.blend.alpha, P::kAlpha);
-  if (conv.blend.beta.kind != Factor::zero) {
-    const Tensor residual =
-        problem.residual_is_dst ? dst : builder.external(FusedConvProblem::kResidual, problem.residual);
-    sum = sum + builder.scaled(residual, conv.blend.beta, P::kBeta);
-  }
-  sum = sum + builder.external(FusedConvProblem::kBias, problem.bias);
-  conv_forward(builder, conv.geometry, builder.external(P::kSrc, conv.src),
-               builder.external(P::kWeights, conv.weights), {dst, activate(problem.activation, sum)});
+  const bool has_residual = conv.blend.beta.kind != Factor::zero;
+  conv_forward_of_callers(builder, conv, has_residual && problem.residual_is_dst, [&](const Tensor& dst) {
+    Expr sum = builder.scaled(Expr::result(), conv.blend.alpha, P::kAlpha);
+    if (has_residual) {
+      const Tensor residual =
+          problem.residual_is_dst ? dst : unpacked(builder, FusedConvProblem::kResidual, problem.residual);
+      sum = sum + builder.scaled(residual, conv.blend.beta, P::kBeta);
+    }
+    const Tensor bias = builder.external(FusedConvProblem::kBias, problem.bias);
+    return activate(problem.activation,
+                    sum + (conv.lanes.reordered ? bias_from_reordered(builder, bias) : bias));
+  });
 }
 
 }  // namespace zdnn

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ops/activation.hpp"
+#include "ops/vector_layout.hpp"
 
 namespace zdnn {
 
@@ -34,6 +35,12 @@ void conv_backward_data(PlanBuilder& builder, const ConvGeometry& geometry, cons
 void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
                            const Tensor& diff_dst, const Output& diff_weights);
 
+// Of each tensor of a forward problem: see VectorLayout.
+struct ConvLanes {
+  int64_t src = 1, weights = 1, dst = 1;
+  Flag reordered;  // The weights and the bias have been through cudnnReorderFilterAndBias.
+};
+
 // In a backward direction, the three tensors stand for their gradients where that applies.
 struct ConvProblem {
   enum Slot { kSrc, kWeights, kDst, kAlpha, kBeta };
@@ -42,6 +49,7 @@ struct ConvProblem {
   ConvGeometry geometry;
   Layout src, weights, dst;
   Blend blend;
+  ConvLanes lanes = {};
 };
 
 // dst = activation(alpha conv + beta residual + bias)
@@ -49,7 +57,8 @@ struct FusedConvProblem {
   enum Slot { kResidual = ConvProblem::kBeta + 1, kBias };
 
   ConvProblem conv;
-  Layout residual, bias;
+  VectorLayout residual;
+  Layout bias;
   Flag residual_is_dst;
   Activation activation;
 };
@@ -58,6 +67,11 @@ struct FusedConvProblem {
 bool uses_winograd(const Engine& engine, const ConvProblem& problem);
 // The width of the transformed tiles in each of the plan's steps that use it.
 std::vector<int64_t> winograd_tile_widths(const Plan& plan);
+
+// A forward problem on the caller's three tensors, in place of its blend. `tail_for` is given the unpacked
+// destination, which holds the old values if `blends`.
+void conv_forward_of_callers(PlanBuilder& builder, const ConvProblem& problem, bool blends,
+                             FunctionRef<Expr(const Tensor&)> tail_for);
 
 void lower(const ConvProblem& problem, PlanBuilder& builder);
 void lower(const FusedConvProblem& problem, PlanBuilder& builder);
