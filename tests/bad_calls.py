@@ -109,6 +109,8 @@ class Sweep:
             if any(output is not None and (output != 0xA5).any() for output in outputs):
                 return f"changed an output: {error}"
             expected = ("BAD_PARAM",) if must_refuse else ("BAD_PARAM", "NOT_SUPPORTED", "INVALID_VALUE")
+            if function.name == "cudnnFusedOpsExecute" and not must_refuse:
+                expected += ("NOT_INITIALIZED",)  # The plan has not been made.
             is_orderly = error.reason and any(name in error.status_name for name in expected)
             return None if is_orderly else str(error)
         return "succeeded" if must_refuse else None
