@@ -97,7 +97,7 @@ def test_matmul_with_bias_and_gelu(dtype):
 
 
 def test_stored_plan():
-    """Loading it executes it under stream capture, with one buffer for all tensors and too small for these."""
+    """Loading it executes it under stream capture, with one buffer that is too small for these tensors."""
     a, b = normal(1, 1024, 8), normal(1, 8, 1024)
     graph = Graph(through_bytes=True)
     expected = a.double() @ b.double()
