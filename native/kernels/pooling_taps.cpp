@@ -159,26 +159,37 @@ class Scatter {
   template <class T>
   void add(int64_t first, int64_t count, const int32_t* taps, const T* diff_dst, T* diff_src,
            Range slab) const {
-    const int64_t length = rows.dst_length(), *offsets = offsets_.data(), *columns = columns_.data();
-    const uint64_t size = slab.size();
-    T* const out = diff_src + slab.begin;
+    const int64_t length = rows.dst_length();
     rows.for_rows(first, count, [&](const Cover& cover, int64_t image, int64_t r) {
-      const int64_t origin = image + cover.origin * rows.src_length() - slab.begin;
-      const int32_t* const row_taps = taps + r * length;
-      const T* const gradients = diff_dst + (first + r) * length;
-      for (int64_t i = 0; i < length; ++i) {
-        if (row_taps[i] < 0) continue;
-        const uint64_t at = origin + columns[i] + offsets[row_taps[i]];
-        if (at < size) out[at] += gradients[i];
-      }
+      add_row(taps + r * length, diff_dst + (first + r) * length,
+              image + cover.origin * rows.src_length() - slab.begin, diff_src + slab.begin, slab.size());
     });
+  }
+
+  // Four places are found before any is written, because a load may wait for every earlier store's address.
+  template <class T>
+  [[gnu::noinline]] void add_row(const int32_t* taps, const T* gradients, int64_t origin, T* slab,
+                                 uint64_t size) const {
+    const int64_t length = columns_.size(), *offsets = offsets_.data() + 1, *columns = columns_.data();
+    T discarded = 0;
+    const auto place = [&](int64_t i) {
+      const uint64_t at = origin + columns[i] + offsets[taps[i]];
+      return at < size ? slab + at : &discarded;
+    };
+    int64_t i = 0;
+    for (; i + 4 <= length; i += 4) {
+      T* const places[] = {place(i), place(i + 1), place(i + 2), place(i + 3)};
+      for (int k = 0; k < 4; ++k) *places[k] += gradients[i + k];
+    }
+    for (; i < length; ++i) *place(i) += gradients[i];
   }
 
   int64_t images_;
   WindowAxis axis_;
   int64_t layer_size_, slab_layers_;
-  std::vector<int64_t> offsets_;  // Of each tap from the window's first.
-  std::vector<int64_t> columns_;  // Of the first tap of each element of a dst row.
+  std::vector<int64_t> offsets_{INT64_MIN /
+                                2};  // Of each tap from the window's first; tap -1 is far outside.
+  std::vector<int64_t> columns_;     // Of the first tap of each element of a dst row.
 };
 
 // Copies a caller's taps of one dst row, with -1 for those outside the window or src.
