@@ -1,6 +1,6 @@
 """Test zdnn, or any other libcudnn, and write a report.
 
-The exit status is 0 if the library earns the tier asked for, 1 if it does not, and 2 if nothing could be tested.
+The exit status is 0 if the library earns the tier asked for, 1 if not, and 2 if nothing could be tested.
 """
 
 from __future__ import annotations
