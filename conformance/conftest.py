@@ -156,7 +156,7 @@ def _findings(item: pytest.Item, session: Session) -> results.Findings:
     checked = sorted(session.called) if session.read_every_output else []
     findings = results.Findings(*_names(item), session.random.seed, session.worst_error, checked)
     is_drawn = hasattr(getattr(item, "obj", None), "hypothesis")
-    findings.data_type = "mixed" if is_drawn else session.first_type
+    findings.data_type = "mixed" if is_drawn else session.checked_type or session.first_type
     if tape := session.tape:
         findings.replayed, findings.unrecorded = tape.replayed, tape.unrecorded
         if tape.is_recording:

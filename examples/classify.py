@@ -13,7 +13,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from PIL import Image, ImageOps, UnidentifiedImageError
 from resnet import Layers, ResNet18, Tensor
 from safetensors.numpy import load_file
-from tqdm import tqdm  # type: ignore[import-untyped]
+from tqdm import tqdm
 
 import zdnn
 from zdnn import diagnosis

@@ -30,7 +30,7 @@ class Findings:
     worst_error: float
     checked: list[str]
     data_type: str = ""
-    """Of the test's first tensor; "mixed" if hypothesis draws it."""
+    """Of the first output checked, or else the first tensor; "mixed" if hypothesis draws it."""
     replayed: int = 0
     unrecorded: int = 0
     answers: list[recordings.Answer] = field(default_factory=list)

@@ -37,7 +37,7 @@ class Session(Caller):
         self.tape = tape
         self.random = Values(name)
         self.worst_error = 0.0
-        self.first_type = ""
+        self.first_type = self.checked_type = ""
         self.read_every_output = True
         self.lacks_an_answer = False
         self.disagreements: list[str] = []
@@ -99,6 +99,7 @@ class Session(Caller):
         may differ by design.
         """
         actual, dtype, limits = output.read(), output.dtype, Tolerance(**tolerance)
+        self.checked_type = self.checked_type or str(dtype)
         question = f"{dtype}{list(output.dims)} after {self.random.drawn} draws"
         nvidia = self._exchange(recorded, question, output=recordings.pack(actual, dtype))
         self.lacks_an_answer |= expected is None and nvidia is None and not self._is_recording

@@ -21,7 +21,7 @@ def pad(x: Array, before: Sequence[int], after: Sequence[int]) -> Array:
 
 
 def _resized(x: Array, dims: Sequence[int], before: Sequence[int]) -> Array:
-    return pad(x, before, np.subtract(dims, x.shape) - before)
+    return pad(x, before, (np.subtract(dims, x.shape) - before).tolist())
 
 
 def _block_order(spatial: int) -> list[int]:

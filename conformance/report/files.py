@@ -14,7 +14,8 @@ from .summary import Report, headline
 _STYLE = """
 body { font: 15px system-ui, sans-serif; margin: 2em auto; max-width: 70em; padding: 0 1em; }
 table { border-collapse: collapse; }
-th, td { border-bottom: 1px solid #ddd; padding: .2em .8em; text-align: left; overflow-wrap: anywhere; }
+th, td { border-bottom: 1px solid #ddd; padding: .2em .8em; text-align: left; }
+td:last-child { overflow-wrap: anywhere; }
 .bad { background: #fde7e7; }
 """
 _JUNIT_TAGS = {"wrong": "failure", "refused": "failure", "crashed": "error", "skipped": "skipped"}
