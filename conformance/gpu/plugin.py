@@ -32,7 +32,7 @@ def pytest_sessionfinish(session: pytest.Session) -> None:
         PlacementSession.save(path)
 
 
-@pytest.hookimpl(trylast=True)
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     rig = config.getoption("rig")
     if config.getoption("sample"):

@@ -93,8 +93,13 @@ def rig_c() -> Rig:
 
 def _engine() -> dict[str, str]:
     install(ENGINE)
-    # An empty list of vendors hides the machine's own OpenCL drivers.
-    return {"ZDNN_GPU_DIR": str(ENGINE), "OCL_ICD_VENDORS": str(_folder("no-vendors"))}
+    return {
+        "ZDNN_GPU_DIR": str(ENGINE),
+        "OCL_ICD_VENDORS": str(_folder("no-vendors")),  # Hides the machine's own OpenCL drivers.
+        # Idle threads of the host kernels and of NumPy would spin on the cores that stand in for the device.
+        "OMP_WAIT_POLICY": "passive",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
 
 
 def _folder(name: str) -> Path:
