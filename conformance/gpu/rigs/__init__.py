@@ -84,8 +84,6 @@ def rig_c() -> Rig:
         "OCL_ICD_FILENAMES": str(ENGINE / "runtime/lib/libintelocl.so"),
         # Cut sub-groups from the flattened work-group, as a GPU does, not from its first axis alone.
         "CL_CONFIG_CPU_SUB_GROUP_CONSTRUCTION": "-1",
-        # oneDNN's softmax takes 16 lanes for granted, which a GPU's compiler gives; the CPU's default is 8.
-        "CL_CONFIG_CPU_VECTORIZER_MODE": "16",
         "OPENCL_LAYERS": str(compile_library(_HERE / "cpu_as_gpu.c", [f"-isystem{ENGINE}/runtime/include"])),
     }
     return Rig(engine | settings)

@@ -6,6 +6,7 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_ext.h>
 #include <CL/cl_layer.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -58,6 +59,18 @@ static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const v
   return is_excess ? below->clSetKernelArg(kernel, index, 2 * sizeof(cl_long), value) : result;
 }
 
+/* One of oneDNN's softmax kernels needs sub-groups of 16, but never defines the macro that asks for them. A
+ * GPU's compiler gives that many anyway, and the CPU's gives 8. */
+static cl_int build(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
+                    void (*notify)(cl_program, void*), void* data) {
+  char extended[1 << 14];
+  if (options && strstr(options, "-DUSE_SUBGROUP_REDUCTION=1")) {
+    snprintf(extended, sizeof extended, "-DONE_REDUCTION_PER_SUBGROUP=1 -DSUBGROUP_SIZE=16 %s", options);
+    options = extended;
+  }
+  return below->clBuildProgram(program, count, devices, options, notify, data);
+}
+
 cl_int clGetLayerInfo(cl_layer_info question, size_t capacity, void* value, size_t* size) {
   const Answer version = {CL_LAYER_API_VERSION, sizeof(cl_layer_api_version), CL_LAYER_API_VERSION_100};
   return question == version.question ? reply(&version, capacity, value, size) : CL_INVALID_VALUE;
@@ -66,8 +79,10 @@ cl_int clGetLayerInfo(cl_layer_info question, size_t capacity, void* value, size
 cl_int clInitLayerWithProperties(cl_uint count, const cl_icd_dispatch* next, cl_uint* our_count,
                                  const cl_icd_dispatch** ours, const cl_layer_properties* properties) {
   (void)properties;
-  static const cl_icd_dispatch layer = {
-      .clGetDeviceIDs = list_devices, .clSetKernelArg = set_argument, .clGetDeviceInfo = device_info};
+  static const cl_icd_dispatch layer = {.clGetDeviceIDs = list_devices,
+                                        .clBuildProgram = build,
+                                        .clSetKernelArg = set_argument,
+                                        .clGetDeviceInfo = device_info};
   below = next;
   *our_count = count < sizeof layer / sizeof(void*) ? count : sizeof layer / sizeof(void*);
   *ours = &layer;
