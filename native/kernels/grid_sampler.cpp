@@ -23,7 +23,7 @@ struct Shape {
         samples(samples.strides) {}
 
   // Whether loops vectorise over the channels, and not over the points.
-  bool channels_inside() const { return channels > 1 && image[1] == 1 && samples[1] == 1; }
+  bool channels_inside() const { return channels >= 8 && image[1] == 1 && samples[1] == 1; }
 
   int64_t batch, channels, height, width, points;
   Dims image, samples;  // Strides.
