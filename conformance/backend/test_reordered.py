@@ -40,9 +40,7 @@ def test_reordered_filter(cudnn, bias_kind):
         convolve(graph, LAYER.conv, *inputs, sums)
         residual = vector_port(graph, cudnn.input(0 * transform.vectorize(expected, 32), INT8))
         added = graph.pointwise("ADD", sums, residual, out=graph.virtual(LAYER.y))
-        biased = graph.pointwise(
-            "ADD", added, graph.port(stored, **REORDERED if bias_kind == "marked" else {})
-        )
+        biased = graph.pointwise("ADD", added, graph.port(stored, **REORDERED))
         graph.pointwise("RELU_FWD", biased, out=vector_port(graph, y))
         expected = (expected + bias).clip(0)
     graph.run()
