@@ -26,6 +26,8 @@ ON_DRIVER = (
     "legacy.lrn:types_and_blends[f16-nhwc-channels]",
     "legacy.reduction:axes[nchw-channels-AMAX]",
     "legacy.rnn:inference_with_equal_lengths[LSTM-f16]",
+    "legacy.tensor_arithmetic:five_dimensions",
+    "legacy.transform:blended_fold[f16]",
 )
 
 # Rig C.
@@ -59,6 +61,7 @@ ON_GPU_KERNELS = (
     "legacy.softmax:forward[*-f16]",
     "legacy.softmax:special_value_stays_in_its_row[*]",
     "legacy.softmax_backward:backward[f16-CHANNEL-LOG]",
+    "legacy.tensor_arithmetic:nan[MIN-*]",
 )
 
 # The cases that are known to fail on rig C, each with its cause.
