@@ -1,6 +1,7 @@
 """`bad_calls.py MAJOR FUNCTION...` calls each with one bad argument at a time, and prints the faults.
 
-Each function gets a child process, so that a crash is reported with the call that caused it.
+Each function gets a child process, so that a crash is reported with the call that caused it. A library's path
+may stand for MAJOR.
 """
 
 import mmap
@@ -35,9 +36,10 @@ SETTERS = {
 
 
 class Sweep:
-    def __init__(self, major):
-        self.library = zdnn.Library(zdnn.library_path(major))
-        self.api, self.ffi, self.built = self.library.api, self.library.ffi, implemented_functions(major)
+    def __init__(self, which):
+        self.library = zdnn.Library(zdnn.library_path(int(which)) if which.isdigit() else which)
+        self.api, self.ffi = self.library.api, self.library.ffi
+        self.built = implemented_functions(self.api.major)
         # The children inherit a loaded oneDNN and parsed declarations.
         for c_type in self.api.handles:
             self.create(c_type)
@@ -140,4 +142,4 @@ class Sweep:
 
 
 if __name__ == "__main__":
-    Sweep(int(sys.argv[1])).run(sys.argv[2:])
+    Sweep(sys.argv[1]).run(sys.argv[2:])

@@ -70,7 +70,7 @@ class Strict(Session):
     computed = 0
 
     def call(self, name, *arguments):
-        self._expects_refusal = True
+        self._expects_refusal = "Destroy" not in name  # At the end, those run after buffers are freed.
         try:
             result = super().call(name, *arguments)
         except CudnnError as refusal:
