@@ -4,6 +4,7 @@
 #include "base/headroom.hpp"
 #include "base/status.hpp"
 #include "plan/builder.hpp"
+#include "plan/lasting_kernels.hpp"
 #include "plan/post_ops.hpp"
 
 namespace zdnn {
@@ -70,6 +71,21 @@ std::string name_of_kernel(const Onednn& dnnl, const PrimitiveDesc& descriptor) 
   return name;
 }
 
+bool is_brgemm_convolution(const Onednn& dnnl, const PrimitiveDesc& descriptor) {
+  if (name_of_kernel(dnnl, descriptor).find("brg") == std::string::npos) return false;
+  dnnl_primitive_kind_t kind = dnnl_undefined_primitive;
+  dnnl.primitive_desc_query(descriptor.get(), dnnl_query_primitive_kind, 0, &kind);
+  return kind == dnnl_convolution;
+}
+
+// False if nothing but the reference code comes after them.
+bool skip_brgemm_kernels(const Onednn& dnnl, const PrimitiveDesc& descriptor) {
+  while (is_brgemm_convolution(dnnl, descriptor)) {
+    if (dnnl.primitive_desc_next_impl(descriptor.get()) != dnnl_success) return false;
+  }
+  return name_of_kernel(dnnl, descriptor).rfind("ref", 0) != 0;
+}
+
 }  // namespace
 
 // Builds one primitive's step, and the conversions before and after it.
@@ -117,6 +133,12 @@ class PlanBuilder::PrimitiveStep {
     if (builder_.engine_.is_gpu) require_determinism(dnnl_, attributes);
     check_onednn(dnnl_.primitive_attr_set_post_ops(attributes, chain), "set post-ops");
 
+    PrimitiveDesc best = best_with(attributes);
+    if (!is_brgemm_convolution(dnnl_, best) || may_keep_kernels_for(dnnl_, best.get())) return best;
+    return skip_brgemm_kernels(dnnl_, best) ? std::move(best) : best_with(attributes);
+  }
+
+  PrimitiveDesc best_with(const_dnnl_primitive_attr_t attributes) const {
     dnnl_primitive_desc_t descriptor = nullptr;
     const dnnl_status_t status = describe_(&descriptor, attributes);
     if (status == dnnl_out_of_memory) check_onednn(status, "describe a primitive");

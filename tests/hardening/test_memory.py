@@ -5,7 +5,7 @@ conformance/staging/test_staging.py makes each driver call fail.
 
 import pytest
 
-from conformance.harness import HALF
+from conformance.harness import HALF, nhwc
 from conformance.legacy.convolution import Call, shape
 from zdnn import CudnnError
 
@@ -42,6 +42,23 @@ def use_many_shapes(cudnn):
 
 def test_resident_memory_levels_off(cudnn):
     in_new_process(cudnn, use_many_shapes, ZDNN_PLAN_CACHE_SIZE="32", OMP_NUM_THREADS="1")
+
+
+def use_more_shapes_than_onednn_may_keep(cudnn):
+    def kernel_of(number):
+        layer = shape((1, 16, 1, 1 + number // 40, 2 + number % 40), (16, 16, 1, 1, 2))
+        with cudnn.trace() as lines:
+            cudnn.run(lambda: Call(cudnn, "Forward", layer, layouts=(nhwc,) * 3).run_and_check())
+        return next(line for line in lines if "step convolution" in line)
+
+    kernels = [kernel_of(number) for number in range(1060)]
+    assert sum("brg" in kernel for kernel in kernels) <= 1024
+    assert not any("oneDNN ref" in kernel for kernel in kernels)
+    assert [kernel_of(0), kernel_of(1059)] == [kernels[0], kernels[-1]]
+
+
+def test_kernels_that_onednn_never_frees_are_rationed(cudnn):
+    in_new_process(cudnn, use_more_shapes_than_onednn_may_keep, ZDNN_PLAN_CACHE_SIZE="0", OMP_NUM_THREADS="1")
 
 
 def large_scratch(cudnn):
