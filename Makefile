@@ -27,11 +27,14 @@ $(VENV_READY):
 	$(PY) .ci/setup_venv.py
 	@touch $@
 
+# Idle OpenMP threads would otherwise spin on the cores that the other worker needs.
+PARALLEL_PYTEST := OMP_WAIT_POLICY=passive $(PY) -m pytest -q -n 2 --dist loadfile -p no:benchmark
+
 test: build
-	$(PY) -m pytest $(PYTEST_FLAGS)
+	$(PARALLEL_PYTEST) $(PYTEST_FLAGS)
 
 test-cudnn8: build
-	$(PY) -m pytest conformance --library build/lib/libcudnn.so.8 $(PYTEST_FLAGS)
+	$(PARALLEL_PYTEST) conformance --library build/lib/libcudnn.so.8 $(PYTEST_FLAGS)
 
 coverage: build
 	$(PY) -m pytest conformance --checked-functions build/checked.json $(PYTEST_FLAGS)
