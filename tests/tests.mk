@@ -21,8 +21,9 @@ sanitized_pytest = OMP_WAIT_POLICY=passive \
   LD_PRELOAD="$(shell $(CXX) -print-file-name=lib$(1).so) $(shell $(CXX) -print-file-name=libstdc++.so)" \
   $(PY) -m pytest -q --capture=sys --library $< $(PYTEST_FLAGS)
 
-# Python leaks at exit. The tests that are left out limit memory or time, or preload libraries themselves.
-test-address: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1
+# Python leaks at exit, and one test expects a SIGSEGV. The tests that are left out limit memory, or preload
+# libraries themselves.
+test-address: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:handle_segv=0
 test-address: export UBSAN_OPTIONS = print_stacktrace=1
 test-address: build/address/lib/libcudnn.so.9
 	$(call sanitized_pytest,asan) -n 2 conformance tests/test_bad_calls.py \

@@ -41,6 +41,7 @@ struct Plan::Bindings {
   // The CPU engine's memory objects, which are made once.
   std::vector<std::vector<dnnl_exec_arg_t>> arguments;  // Of each step.
   std::vector<Owned<dnnl_memory_t>> memories;
+  bool has_run = false;
 };
 
 }  // namespace zdnn

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/headroom.hpp"
 #include "base/layout.hpp"
 #include "base/log.hpp"
 #include "base/status.hpp"
@@ -68,6 +69,7 @@ void Plan::run(Handle& handle, const Pointer* pointers, int count) const {
     bindings->addresses[i] = static_cast<char*>(pointer.address) - buffer.lead;
   }
   engine_.is_host ? run_staged(handle, *bindings) : run_on_device(handle, *bindings);
+  bindings->has_run = true;
   delete idle_bindings_.exchange(bindings.release());
 }
 
@@ -134,6 +136,8 @@ void Plan::run_steps(Handle& handle, Bindings& bindings, FunctionRef<void(size_t
       bindings.run_kernel(step, bindings.addresses);
       continue;
     }
+    // oneDNN generates its GEMM kernels on their first run.
+    if (!bindings.has_run) require_headroom(kGeneratorBytes, "compile a kernel");
     const auto address = [&](const Operand& operand) {
       return bindings.addresses[operand.buffer] + operand.offset;
     };

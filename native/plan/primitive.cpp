@@ -13,9 +13,6 @@ namespace {
 using Desc = PlanBuilder::Desc;
 using PrimitiveDesc = Owned<dnnl_primitive_desc_t>;
 
-// oneDNN's code generator does not check its allocations.
-constexpr size_t kGeneratorBytes = 32 << 20;
-
 constexpr std::pair<DataType, dnnl_data_type_t> kTypes[] = {
     {DataType::f32, dnnl_f32},   {DataType::f64, dnnl_f64}, {DataType::f16, dnnl_f16},
     {DataType::bf16, dnnl_bf16}, {DataType::s8, dnnl_s8},   {DataType::u8, dnnl_u8},

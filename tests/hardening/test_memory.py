@@ -100,13 +100,15 @@ def run_out_of_memory(cudnn):
 
     def squeeze(job):
         spare = 0
-        assert fails_within(job, spare)
-        while fails_within(job, spare := spare * 5 // 4 + 16384):
+        while fails_within(job, spare):
+            spare = spare * 5 // 4 + 16384
             assert spare < 1024 * MEGABYTE
+        assert spare > 0 or job.name != "large"  # The others may fit in the heap's free parts.
         after_failures = job.repeat()
         assert after_failures == Job(cudnn, job.name, WORK.get(job.name, large_scratch)).repeat()
 
-    assert {job.name: code for job in jobs if (code := in_forked_child(lambda j=job: squeeze(j)))} == {}
+    failed = {job.name: code for job in jobs if (code := in_forked_child(lambda j=job: squeeze(j)))}
+    assert not failed, failed
 
 
 @pytest.mark.parametrize("threads", ["1", "3"])
