@@ -39,6 +39,7 @@ SETTERS = {
     "PoolingDescriptor": lambda a, b, c: ("cudnnSetPooling2dDescriptor", a, 0, b, b, a // 2, a // 2, c, c),
     "ActivationDescriptor": lambda a, b, c: ("cudnnSetActivationDescriptor", a, b, float(c)),
     "LRNDescriptor": lambda a, b, c: ("cudnnSetLRNDescriptor", abs(a), float(b), 0.75, float(c)),
+    "OpTensorDescriptor": lambda a, b, c: ("cudnnSetOpTensorDescriptor", a, 0, b),
     "ReduceTensorDescriptor": lambda a, b, c: ("cudnnSetReduceTensorDescriptor", a, 0, b, 0, 0),
 }
 # In these, a data pointer belongs to the last tensor or filter descriptor before it.
@@ -52,7 +53,7 @@ FUNCTIONS = [
     *("ConvolutionBiasActivationForward", "PoolingForward", "PoolingBackward", "ActivationForward"),
     *("ActivationBackward", "SoftmaxForward", "SoftmaxBackward", "LRNCrossChannelForward", "AddTensor"),
     *("LRNCrossChannelBackward", "BatchNormalizationForwardInference", "BatchNormalizationForwardTraining"),
-    *("BatchNormalizationBackward", "ReduceTensor"),
+    *("BatchNormalizationBackward", "ReduceTensor", "OpTensor", "TransformTensor"),
 ]
 
 

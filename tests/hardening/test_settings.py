@@ -17,7 +17,7 @@ SETTINGS = {
     "ZDNN_DEVICE": (" CPU\t", ["cuda", "gpu:-1"], "auto, cpu, gpu, gpu:N, sycl-cpu"),
     "ZDNN_MAX_ISA": ("BaseLine ", ["sse", "2"], "avx512, avx2, baseline"),
     "ZDNN_PLAN_CACHE_SIZE": (" 12\n", ["-1", "1k", "1.5", "9" * 20], "a whole number, 0 or more"),
-    "ZDNN_SLAB_BYTES": ("65536 ", ["4M"], "a whole number"),
+    "ZDNN_SLAB_BYTES": ("65536 ", ["4m"], "a whole number"),
     "ZDNN_FUSION": (" Off ", ["2", "o ff"], SWITCH),
     "ZDNN_WINOGRAD": ("FALSE\r", ["never"], SWITCH),
     "ZDNN_CUDNN_VERSION": (" 9.19.0 ", ["nine", "7.6.5"], "like 9.19.0"),
