@@ -43,7 +43,7 @@ def test_engine_by_index_and_plan_without_a_handle(cudnn):
 
 @pytest.mark.zdnn_only
 def test_no_client_filters_the_engine_out(cudnn):
-    graph = simple_graph(cudnn)[0]
+    graph, y, expected = simple_graph(cudnn)
     plan = graph.plan()
     (config,) = plan.children("engine_config")
     (engine,) = config.finalize().children("engine")
@@ -56,6 +56,8 @@ def test_no_client_filters_the_engine_out(cudnn):
         )
         == 0
     )
+    graph.run(plan)
+    cudnn.check(y, expected, exact=True)
 
 
 def offered(cudnn, graph):

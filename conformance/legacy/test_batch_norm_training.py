@@ -151,6 +151,9 @@ def test_normalization_inference(cudnn, dtype, fusion, mode):
     y, mean, variance = prepare_inference(layer, 2, -0.5)
     layer.run("cudnnNormalizationForwardInference")
     layer.check_y(y, (layer.x.values - mean) / np.sqrt(variance + EPSILON), 6, 2, -0.5)
+    for name in ("runningmean", "runningvariance", "savemean", "saveinvvariance"):
+        untouched = layer.arguments[name]
+        cudnn.check(untouched, untouched.values, recorded=False, exact=True)
 
 
 @pytest.mark.parametrize("mode", ["PER_ACTIVATION", "PER_CHANNEL"])

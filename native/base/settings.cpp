@@ -33,7 +33,7 @@ int setting_choice(const char* name, std::initializer_list<const char*> choices)
     if (value == choice) return position;
     listed += cat({position++ ? ", " : "", choice});
   }
-  fail(CUDNN_STATUS_BAD_PARAM, {name, " is '", value, "'; it must be one of: ", listed});
+  fail(CUDNN_STATUS_BAD_PARAM, {name, " is '", setting_path(name), "'; it must be one of: ", listed});
 }
 
 bool setting_switch(const char* name, bool when_unset) {
@@ -42,7 +42,7 @@ bool setting_switch(const char* name, bool when_unset) {
 }
 
 int64_t setting_number(const char* name, int64_t when_unset) {
-  const std::string value = setting(name);
+  const std::string value = setting_path(name);
   if (value.empty()) return when_unset;
   int64_t number = 0;
   const char* end = value.data() + value.size();
