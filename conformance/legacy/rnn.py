@@ -202,6 +202,8 @@ class Run:
                 )
 
     def _stored(self, name: str, values: Array, padding: float) -> Array:
+        if name in ("hy", "cy", "dhx", "dcx"):
+            return np.where(np.array(self.batch.lengths)[:, None] > 0, values, padding)
         return self.batch.stored(values, padding) if name in ("x", "y", "dx", "dy") else values
 
     def _call(self, function: str, **options: bool) -> None:

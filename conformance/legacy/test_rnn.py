@@ -98,8 +98,20 @@ def test_padding_fill(cudnn, layout, fill):
 
 @pytest.mark.parametrize("layout", [PADDED, BATCH_MAJOR])
 @pytest.mark.parametrize("cell", ["LSTM", "GRU"])
-def test_empty_sequence(cudnn, cell, layout):
-    Run(cudnn, stacked(cell), Batch((3, 2, 0), layout)).check_training()
+@pytest.mark.parametrize("fill", [2.0, None])
+def test_empty_sequence(cudnn, cell, layout, fill):
+    Run(cudnn, stacked(cell), Batch((3, 2, 0), layout, fill)).check_training()
+
+
+def test_empty_sequence_takes_the_fill_of_what_its_pass_writes(cudnn):
+    run = Run(cudnn, PROJECTED, Batch((3, 0, 2), fill=2.0))
+    other = replace(run.batch, fill=-3.0)
+    run.x_desc = other.describe(cudnn, PROJECTED.inputs)
+    expected = run.check_forward(training=True)
+    run.batch = other
+    run.backward()
+    dx, dhx, dcx, _ = expected.backward(*(run.values[name] for name in ("dy", "dhy", "dcy")))
+    run.check(dx=dx, dhx=dhx, dcx=dcx)
 
 
 @pytest.mark.parametrize("absent", [*([name] for name in STATES), STATES], ids="+".join)
@@ -133,7 +145,6 @@ def test_more_vectors_than_one_slab_or_tile_holds(cudnn):
     Run(cudnn, Network("GRU", 9, 10), Batch([4] * 60 + [2] * 55, PACKED)).check_training()
 
 
-@pytest.mark.unrecorded
 def test_all_sequences_empty(cudnn):
     Run(cudnn, PROJECTED, Batch((0, 0), fill=2.0, extra_steps=2)).check_training()
 

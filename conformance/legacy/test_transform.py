@@ -16,28 +16,22 @@ TYPES = [*FLOAT_TYPES, INT8]
 NONE = (0, 0, 0, 0)
 
 
-def scalars(cudnn, x, alpha, beta):
-    return cudnn.scalar(alpha, x.dtype), cudnn.scalar(beta, x.dtype)
+def scalars(cudnn, x, y, scales):
+    """They are doubles if either tensor is."""
+    return [cudnn.scalar(scale, DOUBLE if y.dtype is DOUBLE else x.dtype) for scale in scales]
 
 
 def check_copy(cudnn, dims, types, layouts, scales):
     x = cudnn.input(cudnn.random.integers(dims, -100, 100), types[0], layouts[0])
     y = cudnn.output(dims, types[1], layouts[1], scales[1])
-    alpha, beta = scalars(cudnn, x, *scales)
+    alpha, beta = scalars(cudnn, x, y, scales)
     cudnn.cudnnTransformTensor(cudnn.handle, alpha, x.desc, x, beta, y.desc, y)
     cudnn.check(y, blend(scales[0], x.values, scales[1], y.values), exact=True)
 
 
-CONVERSIONS = [
-    pytest.param(source, result, marks=[pytest.mark.zdnn_only] * (result is DOUBLE and source is not DOUBLE))
-    for source in TYPES
-    for result in TYPES
-]
-
-
-@pytest.mark.parametrize(("source", "result"), CONVERSIONS, ids=str)
+@pytest.mark.parametrize("result", TYPES, ids=str)
+@pytest.mark.parametrize("source", TYPES, ids=str)
 def test_conversions(cudnn, source, result):
-    """The scalars are doubles if the source is. NVIDIA's library misreads them if only the result is."""
     check_copy(cudnn, DIMS, (source, result), (nchw, nhwc), (2, -1))
 
 
@@ -81,7 +75,7 @@ def check_transform(cudnn, dims, settings, dtype=FLOAT, layouts=(nchw, nchw), sc
         x.desc, y.desc = (
             filter_descriptor(cudnn, t.dims, dtype, layout) for t, layout in zip((x, y), layouts, strict=True)
         )
-    alpha, beta = scalars(cudnn, x, *scales)
+    alpha, beta = scalars(cudnn, x, y, scales)
     function = cudnn.cudnnTransformFilter if is_filter else cudnn.cudnnTransformTensorEx
     function(cudnn.handle, desc, alpha, x.desc, x, beta, y.desc, y)
     cudnn.check(y, blend(scales[0], result, scales[1], y.values), exact=True)

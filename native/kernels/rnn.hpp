@@ -71,7 +71,7 @@ struct RnnClip {
 // What may change between runs of one kernel.
 struct RnnSettings {
   RnnClip<double> clip;
-  double padding;  // Of y, or of dx.
+  double padding;  // Of y or dx, and an empty sequence's states.
 
   template <class T>
   RnnClip<T> clip_as() const {

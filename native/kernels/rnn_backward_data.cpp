@@ -119,9 +119,12 @@ class Recurrence {
       take_step(step, later);
       later = step;
     }
+    const T padding = args_.get<const RnnSettings>(kRnnSettings)->padding;
     for (int64_t b = 0; b < schedule_.sequences(); ++b) {
-      schedule_.store_state(scratch_.dh.at(b, 0).data, net_.outputs, args_.get<void>(kDhx), pseudo_layer_, b);
-      schedule_.store_state(scratch_.dc.at(b, 0).data, net_.hidden, args_.get<void>(kDcx), pseudo_layer_, b);
+      schedule_.store_state(scratch_.dh.at(b, 0).data, net_.outputs, args_.get<void>(kDhx), pseudo_layer_, b,
+                            padding);
+      schedule_.store_state(scratch_.dc.at(b, 0).data, net_.hidden, args_.get<void>(kDcx), pseudo_layer_, b,
+                            padding);
     }
   }
 

@@ -122,14 +122,16 @@ class Recurrence {
     const int64_t direction = pseudo_layer_ % net_.directions;
     prepare();
     for (int64_t count = 0; count < schedule_.steps(); ++count) take_step(schedule_.step(direction, count));
+    const T padding = args_.get<const RnnSettings>(kRnnSettings)->padding;
     for (int64_t b = 0; b < schedule_.sequences(); ++b) {
       const int64_t row = schedule_.last_row(direction, b);
       const auto last = [&](Matrix<T> history, Matrix<T> initial) {
         return (row < 0 ? initial.at(b, 0) : history.at(row, 0)).data;
       };
-      schedule_.store_state(last(output_, scratch_.h), net_.outputs, args_.get<void>(kHy), pseudo_layer_, b);
+      schedule_.store_state(last(output_, scratch_.h), net_.outputs, args_.get<void>(kHy), pseudo_layer_, b,
+                            padding);
       schedule_.store_state(last(kept_.cells, scratch_.c), net_.hidden, args_.get<void>(kCy), pseudo_layer_,
-                            b);
+                            b, padding);
     }
   }
 

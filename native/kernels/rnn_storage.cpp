@@ -115,9 +115,11 @@ void RnnSchedule::load_states(const void* source, int64_t pseudo_layer, Matrix<T
 
 template <class T>
 void RnnSchedule::store_state(const T* state, int64_t units, void* destination, int64_t pseudo_layer,
-                              int64_t b) const {
+                              int64_t b, T padding) const {
   if (!destination) return;
-  store_row(state, type_, static_cast<char*>(destination) + state_offset(units, pseudo_layer, b), 1, units);
+  const std::vector<T> padded(last_row(0, b) < 0 ? units : 0, padding);
+  store_row(padded.empty() ? state : padded.data(), type_,
+            static_cast<char*>(destination) + state_offset(units, pseudo_layer, b), 1, units);
 }
 
 template <class T>
@@ -172,7 +174,7 @@ void for_each_direction(const RnnShape& shape, FunctionRef<void(int64_t)> body) 
   template void RnnSchedule::gather(const void*, Matrix<T>) const;                              \
   template void RnnSchedule::scatter(Matrix<T>, void*, T) const;                                \
   template void RnnSchedule::load_states(const void*, int64_t, Matrix<T>) const;                \
-  template void RnnSchedule::store_state(const T*, int64_t, void*, int64_t, int64_t) const;     \
+  template void RnnSchedule::store_state(const T*, int64_t, void*, int64_t, int64_t, T) const;  \
   template Matrix<T> after_dropout(const DropoutDraw*, int64_t, int64_t, Matrix<T>, Matrix<T>); \
   template struct RnnActivations<T>;                                                            \
   template struct RnnReserve<T>;

@@ -64,11 +64,12 @@ class RnnSchedule {
   void scatter(Matrix<T> matrix, void* destination, T padding) const;
 
   // Between the caller's states, which may be NULL for zeros or for nowhere, and ours. As in cuDNN, an empty
-  // sequence's are zeros.
+  // sequence's are not read, and are written as padding.
   template <class T>
   void load_states(const void* source, int64_t pseudo_layer, Matrix<T> states) const;
   template <class T>
-  void store_state(const T* state, int64_t units, void* destination, int64_t pseudo_layer, int64_t b) const;
+  void store_state(const T* state, int64_t units, void* destination, int64_t pseudo_layer, int64_t b,
+                   T padding) const;
 
  private:
   // Calls `body` with our row, or -1 for padding, and the byte offset of the caller's.

@@ -1,5 +1,5 @@
 // Tensor and filter transforms. A destination's own descriptor gives its strides, so the transform's format
-// matters only to cudnnInitTransformDest. Scalars have the precision of the source.
+// matters only to cudnnInitTransformDest. Scalars are doubles if either tensor is.
 #include "legacy/transform.hpp"
 
 #include <algorithm>
@@ -29,7 +29,8 @@ void transform(Handle& handle, const TensorTransformDescriptor& descriptor, In a
   const Dims expected = transform.dst_dims(from.layout.dims);
   ZDNN_REQUIRE(to.layout.dims == expected, dstDesc.name, " has dimensions ", to.layout.dims, "; ",
                srcDesc.name, " ", from.layout.dims, " transforms into ", expected);
-  run(handle, TransformProblem{transform, from, to, Blend::of(alpha.pointer, beta.pointer, from.layout.type)},
+  const DataType scalars = to.layout.type == DataType::f64 ? DataType::f64 : from.layout.type;
+  run(handle, TransformProblem{transform, from, to, Blend::of(alpha.pointer, beta.pointer, scalars)},
       {src, dst, alpha, beta});
 }
 
