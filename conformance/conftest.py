@@ -23,6 +23,7 @@ from .harness.usm import UsmMemory
 collect_ignore = ["clients", "gpu"]
 
 _EXAMPLES = {"quick": 30, "thorough": 1000}
+_WITHOUT_SHRINKING = (hypothesis.Phase.explicit, hypothesis.Phase.generate)
 _SESSION = pytest.StashKey[Session]()
 SESSION_CLASS = pytest.StashKey[type[Session]]()
 """Where a plugin may put a subclass for the `cudnn` fixture."""
@@ -33,6 +34,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--library", metavar="PATH", help="the libcudnn to test (default: zdnn's)")
     add("--memory", choices=sorted(memory.KINDS), default="host", help="where buffers live")
     add("--thorough", action="store_true", help="draw many more cases, and new ones each run")
+    add("--no-shrink", action="store_true", help="report a failing example as it was drawn")
     add(
         "--record",
         nargs="?",
@@ -63,6 +65,7 @@ def pytest_configure(config: pytest.Config) -> None:
         database=None,
         deadline=None,
         report_multiple_bugs=False,
+        phases=_WITHOUT_SHRINKING if option("no_shrink") else tuple(hypothesis.Phase),
         suppress_health_check=list(hypothesis.HealthCheck),
     )
     hypothesis.settings.load_profile(profile)
@@ -103,7 +106,7 @@ def cudnn(request: pytest.FixtureRequest) -> Iterator[Session]:
         library, buffers, name, tape
     )
     yield session
-    if is_recording:
+    if hasattr(request.config, "workerinput") and not is_zdnn(library):
         _leave_if_broken(buffers)
     session.close()
 
@@ -167,7 +170,7 @@ def _findings(item: pytest.Item, session: Session) -> results.Findings:
 
 
 def _leave_if_broken(buffers: memory.Memory) -> None:
-    """A kernel's fault poisons its CUDA context. Under xdist, a new worker takes over."""
+    """A kernel's fault poisons its CUDA context, and would fail every later case. A new worker takes over."""
     try:
         buffers.free(buffers.allocate(1))
     except RuntimeError:

@@ -71,19 +71,27 @@ def _outcome(report: pytest.TestReport, message: str) -> str:
     return "refused" if is_refusal else "wrong"
 
 
-def run_cases(library: Path, memory: str, jobs: int, only: str | None) -> list[Case]:
-    """Raises RuntimeError, with pytest's output, if the suite itself cannot run."""
+def run_cases(
+    library: Path, memory: str, jobs: int, only: str | None, timeout: float
+) -> tuple[list[Case], bool]:
+    """The cases that ended, and whether that is all of them: an interrupt keeps those so far.
+
+    Raises RuntimeError, with pytest's output, if the suite itself cannot run.
+    """
     arguments = [
         *(str(_SUITE / folder) for folder in ("legacy", "backend")),
         *(f"--library={library}", f"--memory={memory}", f"--rootdir={_SUITE}", "-c", "/dev/null"),
         *("-m", "not zdnn_only and not cudnn8", "-k", only or ""),
         *("-n", str(jobs), "--max-worker-restart=100000", "-p", "no:cacheprovider", "-p", "no:benchmark"),
-        *("-p", "no:faulthandler", "--tb=line", "-q"),
+        *("-p", "no:faulthandler", "--tb=line", "-q", "--no-shrink"),
+        # A signal's Python handler would never run while the library hangs.
+        *(f"--timeout={timeout}", "--timeout-method=thread"),
     ]
     with tqdm(unit="case", file=sys.stderr, disable=None) as progress:
         collector = _Collector(progress)
         with contextlib.redirect_stdout(io.StringIO()) as output:
             status = pytest.main(arguments, plugins=[collector])
-    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED) or not collector.cases:
+    finished = status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+    if not (finished or status == pytest.ExitCode.INTERRUPTED) or not collector.cases:
         raise RuntimeError(f"the suite did not run: {output.getvalue()[-2000:].strip()}")
-    return sorted(collector.cases.values(), key=lambda case: (case.family, case.name))
+    return sorted(collector.cases.values(), key=lambda case: (case.family, case.name)), finished

@@ -10,6 +10,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from . import beyond_nvidia
 from .cases import OUTCOMES, Case
 
 FORMAT = 1
@@ -19,7 +20,8 @@ Report = dict[str, Any]
 
 def award_tier(cases: list[Case]) -> str | None:
     """The highest tier whose must-pass cases, and those of all tiers below it, were run and passed."""
-    awarded = None
+    awarded, optional = None, beyond_nvidia.load()
+    cases = [case for case in cases if (case.family, case.name) not in optional]
     for tier in json.loads(Path(__file__).with_name("tiers.json").read_text())["tiers"]:
         counted = [case for case in cases if "except" not in tier or not re.search(tier["except"], case.name)]
         for family in tier["families"]:

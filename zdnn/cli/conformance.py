@@ -53,11 +53,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--only", metavar="WORDS", help="run the cases that pytest's -k selects; success is that all pass")
     add("--jobs", type=int, default=1, metavar="N", help="processes to run cases in")
+    add(
+        "--timeout",
+        type=float,
+        default=300,
+        metavar="SECONDS",
+        help="a case that takes longer counts as crashed (default: %(default)s; 0: no limit)",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
     if options.jobs < 1:
         raise CommandError("--jobs must be at least 1", 2)
+    if not options.timeout >= 0:
+        raise CommandError("--timeout must not be negative", 2)
     if options.device:
         os.environ["ZDNN_DEVICE"] = options.device
     os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
@@ -73,11 +82,15 @@ def run(options: argparse.Namespace) -> int:
     }
     options.output.mkdir(parents=True, exist_ok=True)
     try:
-        results = cases.run_cases(library, options.memory, options.jobs, options.only)
+        results, finished = cases.run_cases(
+            library, options.memory, options.jobs, options.only, options.timeout
+        )
     except RuntimeError as error:
         raise CommandError(str(error), 2) from error
-    report = summary.make_report(subject, results, is_whole=not options.only)
+    report = summary.make_report(subject, results, is_whole=finished and not options.only)
     print(summary.headline(report), *files.write_files(report, options.output), sep="\n")
+    if not finished:
+        raise CommandError("interrupted: the report holds the cases that had ended", 130)
     if options.only:
         return int(report["totals"]["passed"] < len(results))
     return int(report["tier"] not in TIERS[TIERS.index(options.require) :])
@@ -85,9 +98,10 @@ def run(options: argparse.Namespace) -> int:
 
 def _report_module(name: str) -> ModuleType:
     """The suite is inside the package once that is installed, and beside it in a checkout."""
-    for needed in ("pytest", "xdist", "hypothesis", "tqdm"):
+    for needed in ("pytest", "xdist", "pytest_timeout", "hypothesis", "tqdm"):
         if not importlib.util.find_spec(needed):
-            raise CommandError(f"{needed} is missing: pip install pytest pytest-xdist hypothesis tqdm", 2)
+            packages = "pytest pytest-xdist pytest-timeout hypothesis tqdm"
+            raise CommandError(f"{needed} is missing: pip install {packages}", 2)
     suite = "zdnn.conformance" if importlib.util.find_spec("zdnn.conformance") else "conformance"
     return importlib.import_module(f"{suite}.report.{name}")
 
