@@ -73,15 +73,15 @@ def check_winograd_engines(cudnn):
     assert (winograd.get("global_index"), direct.get("global_index")) == ([0], [1])
     assert direct.get("numerical_note") == []
 
-    cache = describe(cudnn, "KERNEL_CACHE", operation_graph=graph.finalize())
+    cache = {}
+    if cudnn.library.api.major > 8:
+        cache["kernel_cache"] = describe(cudnn, "KERNEL_CACHE", operation_graph=graph.finalize())
     for config in (first, second, first):
         plan = restored(cudnn, describe(cudnn, "EXECUTION_PLAN", engine_config=config).json())
         y.write(y.values * np.nan)
         with cudnn.trace() as lines:
             graph.run(
-                describe(
-                    cudnn, "EXECUTION_PLAN", engine_config=plan.children("engine_config"), kernel_cache=cache
-                )
+                describe(cudnn, "EXECUTION_PLAN", engine_config=plan.children("engine_config"), **cache)
             )
         steps = [line for line in lines if " winograd " in line]
         assert len(steps) == (config is first)
