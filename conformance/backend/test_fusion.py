@@ -74,7 +74,8 @@ def test_unfused_temporaries_share_memory_by_lifetime(cudnn, monkeypatch):
     cudnn.check(y, expected)
 
 
-CHEAP_MODES = ["ADD", "SUB", "MUL", "DIV", "MIN", "MAX", "NEG", "ABS", "RELU_FWD"]
+CHEAP_MODES = ["ADD", "SUB", "MUL", "DIV", "MIN", "MAX", "NEG", "ABS", "RELU_FWD", "FLOOR"]
+CHEAP_MODES += [f"CMP_{relation}" for relation in ("EQ", "NEQ", "LT", "LE", "GT", "GE")]
 BROADCASTS = [(), (0, 1, 2, 3), (0, 2, 3), (1,)]
 
 
@@ -84,7 +85,7 @@ BROADCASTS = [(), (0, 1, 2, 3), (0, 2, 3), (1,)]
         min_size=2,
         max_size=20,
     ),
-    dims=st.sampled_from([(1, 3, 5, 7), (2, 3, 33, 35), (1, 130, 3, 3)]),
+    dims=st.sampled_from([(1, 3, 5, 7), (2, 3, 33, 35), (1, 130, 3, 3), (2, 32, 9, 17), (1, 512, 3, 7)]),
     layout=st.sampled_from([nchw, nhwc]),
 )
 def test_chain_in_registers_rounds_like_single_operations(cudnn, links, dims, layout):

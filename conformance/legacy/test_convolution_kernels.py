@@ -1,4 +1,4 @@
-"""zdnn's own CPU convolutions: Winograd, the product of patches and depthwise planes.
+"""zdnn's own CPU convolutions: Winograd, the product of patches and the depthwise kernels.
 
 The shapes here cross the edges of their blocks, slabs and thread shares.
 """
@@ -36,6 +36,7 @@ DIRECT_SHAPES = {
     "deep-window": shape((2, 50, 12, 19), (18, 50, 3, 3), padding=1, stride=2),
     "depthwise-bands": shape((2, 3, 90, 70), (3, 1, 5, 5), padding=2),
     "depthwise-strided": shape((3, 5, 75, 67), (5, 1, 3, 4), (1, 2), (2, 3), flip=True),
+    "depthwise-many-channels": shape((2, 150, 41, 19), (150, 1, 5, 3), (2, 0), 2, flip=True),
     "depthwise-dilated": shape((1, 4, 20, 21), (4, 1, 3, 3), padding=5, dilation=3),
 }
 
@@ -93,9 +94,39 @@ def test_direct(cudnn, name, layout, direction):
 @every_pass
 @both_layouts
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
-@pytest.mark.parametrize("name", ["deep-window", "strided-1x1", "depthwise-strided"])
+@pytest.mark.parametrize(
+    "name", ["deep-window", "strided-1x1", "stem", "depthwise-strided", "depthwise-many-channels"]
+)
 def test_direct_converts_as_it_goes(cudnn, name, dtype, layout, direction):
     Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check(DIRECT[direction])
+
+
+@st.composite
+def depthwise_shapes(draw):
+    def pair(low, high):
+        return tuple(draw(st.integers(low, high)) for _ in range(2))
+
+    channels, window, padding, dilation = (
+        draw(st.sampled_from([16, 23, 140])),
+        pair(1, 5),
+        pair(0, 4),
+        pair(1, 2),
+    )
+    sizes = [(taps - 1) * gap + extra for taps, gap, extra in zip(window, dilation, pair(1, 24), strict=True)]
+    return shape(
+        (2, channels, *sizes), (channels, 1, *window), padding, pair(1, 3), dilation, flip=draw(st.booleans())
+    )
+
+
+@pytest.mark.parametrize("direction", ["Forward", "BackwardData"])
+@given(
+    shape=depthwise_shapes(),
+    dtype=strategies.float_types,
+    layouts=st.tuples(strategies.layouts, strategies.packed_layouts, strategies.layouts),
+    scales=strategies.blends,
+)
+def test_any_depthwise_of_many_channels(cudnn, direction, shape, dtype, layouts, scales):
+    Call(cudnn, direction, shape, dtype, layouts, *scales).run_and_check(DIRECT[direction])
 
 
 def test_depthwise_gradient_keeps_infinity_to_its_taps(cudnn):
@@ -128,7 +159,7 @@ def run_every_kernel(cudnn):
                 check_winograd(
                     Call(cudnn, direction, WINOGRAD_SHAPES[name], dtype, (layout,) * 3, exact=False)
                 )
-            for name in ["deep", "many-pixels", "stem", "depthwise-strided"]:
+            for name in ["deep", "many-pixels", "stem", "depthwise-strided", "depthwise-many-channels"]:
                 Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check(
                     DIRECT[direction]
                 )
@@ -140,9 +171,10 @@ def run_every_kernel(cudnn):
         (winograd_is_used_unless_ruled_out, {}),
         (winograd_is_never_used, {"ZDNN_WINOGRAD": " Off"}),
         (run_every_kernel, {"ZDNN_MAX_ISA": "baseline", "OMP_NUM_THREADS": "1"}),
+        (run_every_kernel, {"ZDNN_MAX_ISA": "avx2"}),
         (run_every_kernel, {"OMP_NUM_THREADS": "7", "OMP_WAIT_POLICY": "passive"}),
     ],
-    ids=["chosen", "turned-off", "baseline", "seven-threads"],
+    ids=["chosen", "turned-off", "baseline", "avx2", "seven-threads"],
 )
 def test_with_settings(cudnn, function, settings):
     child = run_function(cudnn, function, ZDNN_DEVICE="cpu", **settings)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, pitched, strategies
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
 from ..reference.blending import blend
 from ..reference.pooling import Pooling
@@ -86,6 +86,23 @@ def test_special_values(cudnn, propagate_nan):
     windows = [[1, nan, 3, nan], [nan, 1, 3, 2], [nan] * 4, [-inf] * 4, [1, inf, inf, 2], [-0.0, 0.0, -1, -1]]
     x = cudnn.input(np.reshape(windows, (1, -1, 2, 2)))
     check_backward(cudnn, Pooling("MAX", (2, 2), (0, 0), (2, 2), propagate_nan), x)
+
+
+@given(
+    channels=st.sampled_from([8, 16, 21, 70]),
+    sizes=st.tuples(st.integers(5, 70), st.integers(5, 33)),
+    window=st.tuples(st.integers(1, 5), st.integers(1, 5)),
+    strides=st.tuples(st.integers(1, 4), st.integers(1, 4)),
+    flags=st.tuples(*[st.booleans()] * 3),
+    layout=st.sampled_from([nchw, nhwc]),
+)
+def test_any_maximum_of_many_channels(cudnn, channels, sizes, window, strides, flags, layout):
+    """Enough to fill vectors, in several bands of rows, with ties, NaN and infinities."""
+    padded, propagate_nan, ceil = flags
+    values = cudnn.random.integers((2, channels, *sizes), -4, 4)
+    x = cudnn.input(np.select([values == 4, values < -1], [np.nan, -np.inf], values), FLOAT, layout)
+    pool = Pooling("MAX", window, tuple(padded * (taps // 2) for taps in window), strides, propagate_nan)
+    check_backward(cudnn, pool, x, (layout, layout), ceil=ceil)
 
 
 def test_average_needs_neither_x_nor_y(cudnn):

@@ -29,6 +29,10 @@ struct Integer : Real<S> {
   template <class T>
   static S encode(T value) {
     constexpr S kLowest = std::numeric_limits<S>::min(), kHighest = std::numeric_limits<S>::max();
+    if constexpr (sizeof(S) == 1) {  // In a form that vectorises.
+      const T number = value == value ? value : 0, above = number > kLowest ? number : kLowest;
+      return static_cast<int32_t>(std::rint(above < kHighest ? above : kHighest));
+    }
     if (value != value) return 0;
     const T whole = std::nearbyint(value);
     return whole <= T(kLowest) ? kLowest : whole >= T(kHighest) ? kHighest : static_cast<S>(whole);
@@ -157,7 +161,10 @@ void store_row(const T* source, DataType type, void* destination, int64_t stride
     using Format = decltype(format);
     auto* stored = static_cast<typename Format::Stored*>(destination);
     const auto write = [=](int64_t step) {
-      for (int64_t i = done; i < count; ++i) stored[i * step] = Format::encode(source[i]);
+      // Copies, because a store of bytes could change the closure's own.
+      const T* const from = source;
+      auto* const to = stored;
+      for (int64_t i = done, end = count; i < end; ++i) to[i * step] = Format::encode(from[i]);
     };
     if constexpr (kCommon<Format, T>) {
       if (stride == 1) return vectorized([write](auto) { write(1); });

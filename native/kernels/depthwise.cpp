@@ -6,6 +6,7 @@
 
 #include "kernels/block.hpp"
 #include "kernels/cuts.hpp"
+#include "kernels/lookahead.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
@@ -17,11 +18,14 @@ constexpr int kUnroll = 8;
 constexpr int64_t kSlack = kUnroll * 16;  // The run goes on to a whole number of vectors.
 
 void correlate(const float* band, const std::vector<int64_t>& offsets, const float* weights, float* out,
-               int64_t length) {
+               int64_t length, const Block& next) {
   vectorized([=, taps = offsets.size(), offsets = offsets.data()](auto isa) {
     using V = Vector<float, decltype(isa)::kBytes>;
     constexpr int kLanes = sizeof(V) / sizeof(float);
+    // The hardware keeps up with small planes.
+    Lookahead ahead = next.columns < 1024 ? Lookahead() : Lookahead(next, ceil_div(length, kUnroll * kLanes));
     for (int64_t i = 0; i < length; i += kUnroll * kLanes) {
+      ahead.fetch_share();
       V sums[kUnroll] = {};
       for (size_t tap = 0; tap < taps; ++tap) {
 #pragma GCC unroll 8
@@ -82,9 +86,13 @@ class DepthwisePlanes {
       for (int64_t task = begin; task < end; ++task) {
         const Range band = bands_[task % bands_.count()];
         const int64_t image = task / bands_.count() / channels, channel = task / bands_.count() % channels;
-        stage(plane(src_, args.get<char>(0), image, channel), band, staged.data());
+        const Block source = plane(src_, args.get<char>(0), image, channel);
+        stage(source, band, staged.data());
+        // In a packed tensor, the next band follows this one, even in the next plane.
+        const int64_t ahead = band.size() * height_.stride * source.row_stride;
+        const Block next{source.type, source.at(band.end * height_.stride, 0), 1, ahead, 0, 1};
         correlate(staged.data(), offsets_, args.get<float>(1) + channel * taps, sums.data(),
-                  band.size() * pitch_);
+                  band.size() * pitch_, next);
         write_block(sums.data(), pitch_, dst_band(args.get<char>(2), image, channel, band));
       }
     });

@@ -1,4 +1,5 @@
-// Depthwise convolution on images whose rows are contiguous, where oneDNN would need two reorders.
+// Depthwise convolution where oneDNN would need two reorders. Vectors run along a plane's rows, or else
+// across the channels.
 #pragma once
 
 #include "kernels/kernel.hpp"
@@ -9,6 +10,8 @@ namespace zdnn {
 // Operands: src and dst of these rank-4 layouts, and between them packed f32 weights [channel, tap].
 HostKernel depthwise_planes_kernel(const Layout& src, const Layout& dst, const WindowAxis& height,
                                    const WindowAxis& width);
+HostKernel depthwise_lanes_kernel(const Layout& src, const Layout& dst, const WindowAxis& height,
+                                  const WindowAxis& width);
 
 // Operands: src, diff_dst, and the packed f32 gradient of the weights.
 HostKernel depthwise_planes_gradient_kernel(const Layout& src, const Layout& dst, const WindowAxis& height,

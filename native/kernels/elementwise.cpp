@@ -4,9 +4,7 @@
 
 #include "base/cpu.hpp"
 #include "kernels/block.hpp"
-#include "kernels/convert.hpp"
-#include "kernels/operator_chain.hpp"
-#include "kernels/schedule.hpp"
+#include "kernels/block_machine.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/tiling.hpp"
 
@@ -15,11 +13,12 @@ namespace {
 
 using Tile = Tiling::Tile;
 
-// A copy between 8-byte integers must not pass through arithmetic, so it moves them as the doubles that their
-// bits spell.
+// A copy between wide integers moves them as the floats or doubles that their bits spell: 8 bytes would not
+// survive a conversion.
 void reinterpret_wide_copy(ElementwiseProgram& program) {
   if (program.code.size() != 1 || program.inputs.size() != 1 || program.outputs.size() != 1) return;
   DataType &from = program.inputs[0].type, &to = program.outputs[0].layout.type;
+  if (from == DataType::s32 && to == DataType::s32) from = to = DataType::f32;
   if (from == DataType::s64 && to == DataType::s64) from = to = DataType::f64;
 }
 
@@ -37,14 +36,33 @@ std::vector<Layout> tiled_layouts(ElementwiseProgram& program) {
   return layouts;
 }
 
+// Tensors that need no conversion are used where they lie, so a tile of them can be longer than L1 holds.
+template <class T>
+int64_t tile_size_for(const std::vector<Layout>& layouts) {
+  const auto is_converted = [](const Layout& layout) { return layout.type != kTypeOf<T>; };
+  const int64_t converted = std::count_if(layouts.begin(), layouts.end(), is_converted);
+  return (layouts.size() > 8 ? 4096 : converted ? 8192 : 16384) / sizeof(T);
+}
+
 template <class T>
 class Interpreter {
  public:
   explicit Interpreter(ElementwiseProgram program)
       : program_(std::move(program)),
         layouts_(tiled_layouts(program_)),
-        tiling_(layouts_, program_.inputs.size()),
-        schedule_(program_, std::is_same_v<T, float>) {}
+        tiling_(layouts_, program_.inputs.size(), tile_size_for<T>(layouts_)),
+        machine_(program_),
+        is_output_(program_.code.size()) {
+    for (const auto& output : program_.outputs) is_output_[output.instruction] = true;
+    for (int i = 0; i < static_cast<int>(program_.code.size()); ++i) {
+      const Instruction& instruction = program_.code[i];
+      if (instruction.op < Op::cast) (is_invariant(instruction) ? once_ : each_tile_).push_back(i);
+    }
+    lay_out_scratch();
+    for (size_t tensor = 0; tensor < program_.inputs.size() + program_.outputs.size(); ++tensor) {
+      if (tiling_.is_in_order(tensor)) streams_.push_back(tensor);
+    }
+  }
 
   void operator()(KernelArgs args) const {
     const int64_t grain = grain_for(tiling_.tile_size() * (program_.code.size() + 1) / 4);
@@ -53,13 +71,31 @@ class Interpreter {
   }
 
  private:
-  // Where an instruction's values are, and for a leaf the block that they came from.
-  struct Value {
-    const T* values = nullptr;
+  using Values = BlockMachine::Values<T>;
+  static constexpr int64_t kBlock = BlockMachine::kBlock;
+
+  // A leaf's own memory, and the block that it last came from: a broadcast one survives from tile to tile.
+  struct Leaf {
+    T* storage = nullptr;
     const void* first = nullptr;
     int64_t rows = 0, columns = 0;
-    bool is_uniform = false;
   };
+
+  bool is_invariant(const Instruction& leaf) const {
+    if (leaf.op != Op::load) return leaf.op == Op::constant;
+    const Layout& input = program_.inputs[leaf.source];
+    return input.end_byte() - input.begin_byte() == size_of(input.type);
+  }
+
+  void lay_out_scratch() {
+    const int64_t pitch = round_up(tiling_.tile_size(), 16) | 16, slot_size = std::min(pitch, kBlock);
+    scratch_size_ = machine_.slot_count() * slot_size;
+    for (size_t i = 0; i < program_.code.size(); ++i) {
+      const int slot = machine_.slot_of(i);
+      offsets_.push_back(slot < 0 ? scratch_size_ : slot * slot_size);
+      if (slot < 0) scratch_size_ += is_invariant(program_.code[i]) && !is_output_[i] ? slot_size : pitch;
+    }
+  }
 
   Block block(KernelArgs args, int tensor, const Tile& tile) const {
     const DataType type = layouts_[tensor].type;
@@ -72,101 +108,78 @@ class Interpreter {
   }
 
   void run(KernelArgs args, int64_t begin, int64_t end) const {
-    const int64_t pitch = round_up(tiling_.tile_size(), 16);
-    const ThreadScratch<T> scratch((schedule_.register_count + 2) * pitch);
-    T* const spare = scratch.data() + schedule_.register_count * pitch;
-    std::vector<Value> values(program_.code.size());
-    const int first_output = program_.inputs.size();
-    const int last = program_.code.size() - 1;
+    const int count = program_.code.size(), first_output = program_.inputs.size();
+    const ThreadScratch<T> scratch(scratch_size_);
+    std::vector<Values> values(count);
+    std::vector<Leaf> leaves(count);
+    for (int i = 0; i < count; ++i) {
+      leaves[i].storage = scratch.data() + offsets_[i];
+      values[i] = {leaves[i].storage, machine_.slot_of(i) < 0 ? -1 : 0};
+    }
+    std::vector<BlockMachine::Upcoming> upcoming;
 
     Tile tile = tiling_.tile(begin);
-    for (int i : schedule_.once)
-      evaluate(i, args, tile, values, scratch.data() + schedule_.registers[i] * pitch, spare);
+    for (int i : once_) evaluate(i, args, tile, leaves[i], values[i]);
     for (int64_t number = begin; number < end; ++number, tiling_.advance(tile)) {
       const Block output = block(args, first_output, tile);
+      const Op last = program_.code.back().op;
       T* const direct = program_.outputs.size() == 1 && output.type == kTypeOf<T> && output.column_stride == 1
                             ? static_cast<T*>(output.first)
                             : nullptr;
-      if (direct && program_.code[last].op == Op::load) {
+      if (direct && last == Op::load) {
         read_block(block(args, 0, tile), direct, output.row_stride);
         continue;
       }
-      const bool last_is_direct = direct && output.is_contiguous() && program_.code[last].op >= Op::cast;
-      for (int i : schedule_.each_tile) {
-        T* const target =
-            i == last && last_is_direct ? direct : scratch.data() + schedule_.registers[i] * pitch;
-        evaluate(i, args, tile, values, target, spare);
+      const bool last_is_direct = direct && output.is_contiguous() && last >= Op::cast;
+      if (last >= Op::cast) values.back().data = last_is_direct ? direct : leaves.back().storage;
+      for (int i : each_tile_) evaluate(i, args, tile, leaves[i], values[i]);
+      upcoming.clear();
+      for (int tensor : streams_) {
+        const bool is_in_place =
+            tensor < first_output && args.get<void>(tensor) == args.get<void>(first_output);
+        if (!is_in_place) upcoming.push_back(ahead_of(block(args, tensor, tile)));
       }
+      machine_.run(values.data(), tile.rows * tile.columns, upcoming);
       for (size_t i = 0; !last_is_direct && i < program_.outputs.size(); ++i) {
-        write_block(values[program_.outputs[i].instruction].values, tile.columns,
-                    block(args, first_output + i, tile));
+        write_block<T>(values[program_.outputs[i].instruction].data, tile.columns,
+                       block(args, first_output + i, tile));
       }
     }
   }
 
-  void evaluate(int i, KernelArgs args, const Tile& tile, std::vector<Value>& values, T* target,
-                T* spare) const {
-    if constexpr (std::is_same_v<T, float>) {
-      if (schedule_.continued[i] >= 0) return evaluate_chain(i, args, tile, values, target);
-    }
+  // A converted tile is moved all at once, so its successor is due; any other is used block by block.
+  static BlockMachine::Upcoming ahead_of(const Block& part) {
+    const int64_t distance = part.type == kTypeOf<T> ? 2 * kBlock : part.rows * part.columns;
+    return {part.at(0, distance), size_of(part.type)};
+  }
+
+  void evaluate(int i, KernelArgs args, const Tile& tile, Leaf& leaf, Values& values) const {
     const Instruction& instruction = program_.code[i];
-    const auto operand = [&](int k) {
-      return instruction.operands[k] < 0 ? nullptr : values[instruction.operands[k]].values;
-    };
-    const int64_t count = tile.rows * tile.columns;
-    switch (instruction.op) {
-      case Op::load:
-        return load(block(args, instruction.source, tile), values[i], target, schedule_.is_read_whole[i]);
-      case Op::constant:
-        fill_block<T>(instruction.value, 1, tiling_.tile_size(), target, 0);
-        values[i].is_uniform = true;
-        break;
-      case Op::index: write_indices(instruction.source, tile, target); break;
-      case Op::cast:
-        store_row(operand(0), instruction.type, spare, 1, count);
-        load_row(instruction.type, spare, 1, target, count);
-        break;
-      default: apply_operator(instruction.op, target, operand(0), operand(1), operand(2), count);
+    if (instruction.op == Op::index) return write_indices(instruction.source, tile, leaf.storage);
+    T constant = instruction.value;
+    load(instruction.op == Op::load ? block(args, instruction.source, tile)
+                                    : Block{kTypeOf<T>, &constant, 1, 1, 0, 0},
+         is_output_[i], leaf, values);
+  }
+
+  // Of values that repeat, the machine needs only one period, in whole blocks.
+  void load(Block source, bool needs_whole_tile, Leaf& leaf, Values& values) const {
+    const bool is_uniform = source.column_stride == 0 && (source.rows == 1 || source.row_stride == 0);
+    int64_t mask = -1;
+    if (is_uniform) {
+      const int64_t length = needs_whole_tile ? tiling_.tile_size() : std::min(tiling_.tile_size(), kBlock);
+      source = {source.type, source.first, 1, length, 0, 0};
+      mask = 0;
+    } else if (source.row_stride == 0 && (source.columns & (source.columns - 1)) == 0 && !needs_whole_tile) {
+      mask = std::max(source.columns, kBlock) - 1;
+      source.rows = std::min(source.rows, (mask + 1) / source.columns);
     }
-    values[i].values = target;
-  }
-
-  // What follows a tensor's part of the tile, which is the next tile's part if the tensor is contiguous.
-  Upcoming after(KernelArgs args, int tensor, const Tile& tile) const {
-    const int64_t size = size_of(layouts_[tensor].type);
-    return {args.get<char>(tensor) + (tiling_.offset(tensor, tile) + tile.rows * tile.columns) * size, size};
-  }
-
-  void evaluate_chain(int last, KernelArgs args, const Tile& tile, std::vector<Value>& values,
-                      float* target) const {
-    ChainLink links[kLongestChain];
-    ChainLink* first = std::end(links);
-    const float* start = nullptr;
-    for (int i = last; i >= 0; i = schedule_.continued[i]) {
-      const Instruction& instruction = program_.code[i];
-      const bool swapped = schedule_.continued[i] >= 0 && instruction.operands[1] == schedule_.continued[i];
-      const int other = instruction.operands[!swapped];
-      *--first = {instruction.op, swapped, other < 0 ? nullptr : values[other].values,
-                  other >= 0 && values[other].is_uniform};
-      start = values[instruction.operands[0]].values;
-    }
-    apply_chain(first, std::end(links) - first, start, target, tile.rows * tile.columns,
-                after(args, schedule_.widest_input, tile), after(args, program_.inputs.size(), tile));
-    values[last].values = target;
-  }
-
-  void load(const Block& wanted, Value& value, T* target, bool is_read_whole) const {
-    // A single repeated number is written out once, and then serves tiles of every shape.
-    const bool is_uniform = wanted.column_stride == 0 && (wanted.rows == 1 || wanted.row_stride == 0);
-    const int64_t uniform_length =
-        is_read_whole ? tiling_.tile_size() : std::min<int64_t>(tiling_.tile_size(), kUniformLength);
-    const Block source = is_uniform ? Block{wanted.type, wanted.first, 1, uniform_length, 0, 0} : wanted;
-    if (value.first == source.first && value.rows == source.rows && value.columns == source.columns) return;
+    if (leaf.first == source.first && leaf.rows == source.rows && leaf.columns == source.columns) return;
     // With several outputs, storing the first could overwrite an input that a later one copies.
     const bool in_place = source.type == kTypeOf<T> && source.is_contiguous() && program_.outputs.size() == 1;
-    if (!in_place) read_block(source, target, source.columns);
-    value = {in_place ? static_cast<T*>(source.first) : target, source.first, source.rows, source.columns,
-             is_uniform};
+    if (!in_place) read_block(source, leaf.storage, source.columns);
+    leaf = {leaf.storage, source.first, source.rows, source.columns};
+    values = {in_place ? static_cast<T*>(source.first) : leaf.storage, mask, is_uniform};
   }
 
   void write_indices(int tensor, const Tile& tile, T* target) const {
@@ -180,7 +193,12 @@ class Interpreter {
   ElementwiseProgram program_;
   std::vector<Layout> layouts_;
   Tiling tiling_;
-  Schedule schedule_;
+  BlockMachine machine_;
+  std::vector<char> is_output_;
+  std::vector<int64_t> offsets_;  // Of each instruction's values in a thread's scratch memory.
+  int64_t scratch_size_ = 0;
+  std::vector<int> once_, each_tile_;  // The leaves.
+  std::vector<int> streams_;           // The tensors worth prefetching.
 };
 
 }  // namespace

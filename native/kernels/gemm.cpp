@@ -4,6 +4,7 @@
 
 #include "base/layout.hpp"
 #include "kernels/block.hpp"
+#include "kernels/lookahead.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
@@ -26,13 +27,12 @@ template <class T>
 // kRows rows of c against one panel, of which kVectors vectors are used.
 template <class V, int kRows, int kVectors, class T>
 void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t columns, Matrix<T> c,
-                   bool accumulate) {
+                   bool accumulate, bool fetches_next) {
   constexpr int kLanes = sizeof(V) / sizeof(T);
   V sums[kRows][kVectors] = {};
 #pragma GCC unroll 6
   for (int i = 0; i < kRows; ++i) __builtin_prefetch(c.data + i * c.row_stride + 2 * kLanes - 1, 1);
-#pragma GCC unroll 4
-  for (; depth > 0; --depth, panel += 2 * kLanes, a.data += a.column_stride) {
+  const auto step = [&] {
     V terms[kVectors];
     for (int j = 0; j < kVectors; ++j) terms[j] = load_vector<V>(panel + j * kLanes);
 #pragma GCC unroll 6
@@ -40,7 +40,19 @@ void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t col
       const T factor = a.data[i * a.row_stride];
       for (int j = 0; j < kVectors; ++j) sums[i][j] += terms[j] * factor;
     }
+    panel += 2 * kLanes;
+    a.data += a.column_stride;
+  };
+  // Rows of a are too short for the hardware's prefetcher, so the next strip's are asked for line by line.
+  constexpr int kLine = 64 / sizeof(T);
+  for (; fetches_next && depth >= kLine; depth -= kLine) {
+#pragma GCC unroll 6
+    for (int i = 0; i < kRows; ++i) __builtin_prefetch(a.data + (kRows + i) * a.row_stride, 0, 2);
+#pragma GCC unroll 4
+    for (int i = 0; i < kLine; ++i) step();
   }
+#pragma GCC unroll 4
+  for (; depth > 0; --depth) step();
   const bool whole = columns >= kVectors * kLanes && c.column_stride == 1;
   T edge[kRows][kVectors * kLanes];
   const Matrix<T> target = whole ? c : Matrix<T>{edge[0], kVectors * kLanes};
@@ -55,15 +67,26 @@ void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t col
                   accumulate);
 }
 
+// `m` is a multiple of kRows.
 template <class T, int kRows>
-void multiply_strip(int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c, bool accumulate) {
+void multiply_strips(int64_t m, int64_t n, int64_t k, const Matrix<const T>& a, const T* panels,
+                     const Matrix<T>& c, bool accumulate, Lookahead* ahead) {
   vectorized([=](auto isa) {
     using V = Vector<T, decltype(isa)::kBytes>;
     constexpr int kLanes = sizeof(V) / sizeof(T);
-    int64_t j = 0;
-    for (; n - j > kLanes; j += 2 * kLanes)
-      multiply_tile<V, kRows, 2>(k, a, panels + j * k, n - j, c.at(0, j), accumulate);
-    if (j < n) multiply_tile<V, kRows, 1>(k, a, panels + j * k, n - j, c.at(0, j), accumulate);
+    for (int64_t i = 0; i < m; i += kRows) {
+      for (int64_t j = 0; j < n; j += 2 * kLanes) {
+        if (ahead) ahead->fetch_share();
+        const bool fetches_next = j == 0 && a.column_stride == 1;
+        if (n - j > kLanes) {
+          multiply_tile<V, kRows, 2>(k, a.at(i, 0), panels + j * k, n - j, c.at(i, j), accumulate,
+                                     fetches_next);
+        } else {
+          multiply_tile<V, kRows, 1>(k, a.at(i, 0), panels + j * k, n - j, c.at(i, j), accumulate,
+                                     fetches_next);
+        }
+      }
+    }
   });
 }
 
@@ -103,16 +126,19 @@ void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels) {
 
 template <class T>
 void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
-                     bool accumulate) {
-  constexpr decltype(&multiply_strip<T, 1>) kStrips[] = {multiply_strip<T, 1>, multiply_strip<T, 2>,
-                                                         multiply_strip<T, 3>, multiply_strip<T, 4>,
-                                                         multiply_strip<T, 5>, multiply_strip<T, 6>};
-  for (int64_t row = 0, rows; row < m; row += rows) {
-    // Fewer than four rows cannot keep the multipliers busy, so the last strips share out what is left.
-    const int64_t left = m - row;
-    rows = left > 3 * kMostRows ? kMostRows : ceil_div(left, ceil_div(left, kMostRows));
-    kStrips[rows - 1](n, k, a.at(row, 0), panels, c.at(row, 0), accumulate);
-  }
+                     bool accumulate, Lookahead* ahead) {
+  constexpr decltype(&multiply_strips<T, 1>) kStrips[] = {multiply_strips<T, 1>, multiply_strips<T, 2>,
+                                                          multiply_strips<T, 3>, multiply_strips<T, 4>,
+                                                          multiply_strips<T, 5>, multiply_strips<T, 6>};
+  // Fewer than four rows cannot keep the multipliers busy, so some strips are one row shorter instead.
+  const int64_t strips = (m + kMostRows - 1) / kMostRows;
+  int64_t rows = kMostRows;
+  while (rows > 1 && strips * (rows - 1) >= m) --rows;
+  const int64_t in_full_strips = (m - strips * (rows - 1)) * rows;
+  kStrips[rows - 1](in_full_strips, n, k, a, panels, c, accumulate, ahead);
+  if (in_full_strips < m)
+    kStrips[rows - 2](m - in_full_strips, n, k, a.at(in_full_strips, 0), panels, c.at(in_full_strips, 0),
+                      accumulate, ahead);
 }
 
 template <class T>
@@ -144,11 +170,12 @@ void parallel_gemm(int64_t m, int64_t n, int64_t k, Matrix<const T> a, Matrix<co
   });
 }
 
-#define ZDNN_INSTANTIATE(T)                                                                             \
-  template int64_t panel_width<T>();                                                                    \
-  template void pack_panels(int64_t, int64_t, Matrix<const T>, T*);                                     \
-  template void multiply_panels(int64_t, int64_t, int64_t, Matrix<const T>, const T*, Matrix<T>, bool); \
-  template void gemm(int64_t, int64_t, int64_t, Matrix<const T>, Matrix<const T>, Matrix<T>, bool);     \
+#define ZDNN_INSTANTIATE(T)                                                                            \
+  template int64_t panel_width<T>();                                                                   \
+  template void pack_panels(int64_t, int64_t, Matrix<const T>, T*);                                    \
+  template void multiply_panels(int64_t, int64_t, int64_t, Matrix<const T>, const T*, Matrix<T>, bool, \
+                                Lookahead*);                                                           \
+  template void gemm(int64_t, int64_t, int64_t, Matrix<const T>, Matrix<const T>, Matrix<T>, bool);    \
   template void parallel_gemm(int64_t, int64_t, int64_t, Matrix<const T>, Matrix<const T>, Matrix<T>, bool);
 ZDNN_INSTANTIATE(float)
 ZDNN_INSTANTIATE(double)

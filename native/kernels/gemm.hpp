@@ -5,6 +5,8 @@
 
 namespace zdnn {
 
+class Lookahead;
+
 // Element (r, c) is data[r * row_stride + c * column_stride].
 template <class T>
 struct Matrix {
@@ -41,9 +43,9 @@ int64_t panel_width();
 template <class T>
 void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels);
 
-// Fastest when the panels fit in L2.
+// Fastest when the panels fit in L2. It fetches a share of `ahead` for each panel and every six rows.
 template <class T>
 void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
-                     bool accumulate);
+                     bool accumulate, Lookahead* ahead = nullptr);
 
 }  // namespace zdnn

@@ -4,6 +4,7 @@
 
 #include "base/cpu.hpp"
 #include "kernels/cuts.hpp"
+#include "kernels/lookahead.hpp"
 #include "kernels/thread_scratch.hpp"
 
 namespace zdnn {
@@ -34,6 +35,10 @@ class Piece {
     std::optional<Matrix<float>> values = may_stay_in_place ? in_place() : std::nullopt;
     if (!values) matrix_.patches.read(data_, pixels_, features_, oriented(values.emplace(arranged(scratch))));
     return {values->data, values->row_stride, values->column_stride};
+  }
+  Lookahead lookahead(int64_t shares) const {
+    const std::optional<Block> run = matrix_.patches.first_run(data_, pixels_, features_);
+    return run ? Lookahead(*run, shares) : Lookahead();
   }
   void write(Matrix<float> values) const {
     matrix_.patches.write(oriented(values), data_, pixels_, features_);
@@ -74,7 +79,8 @@ class PatchProduct {
         const Data data{args.get<void>(0), args.get<void>(1),
                         args.get<float>(2) + k_part * c_.rows() * c_.columns()};
         for (int64_t i = 0; i < heights.count(); ++i) {
-          for (int64_t j = 0; j < widths.count(); ++j) multiply(data, heights[i], widths[j], depth, scratch);
+          for (int64_t j = 0; j < widths.count(); ++j)
+            multiply(data, heights[i], widths[j], widths[(j + 1) % widths.count()], depth, scratch);
         }
       }
     });
@@ -94,7 +100,8 @@ class PatchProduct {
     ThreadScratch<float> panels, gathered, sums;
   };
 
-  void multiply(const Data& data, Range rows, Range columns, Range depth, const Scratch& scratch) const {
+  void multiply(const Data& data, Range rows, Range columns, Range next_columns, Range depth,
+                const Scratch& scratch) const {
     const Piece c(c_, data.c, rows, columns);
     // Sums that end in a part of a vector are quicker to add up in scratch, where it can be whole.
     const Cuts depths(depth, depth_, 8), bands(rows, kBandHeight, 6);
@@ -107,6 +114,9 @@ class PatchProduct {
       const Range k = depths[p];
       pack_panels(k.size(), columns.size(), Piece(b_, data.b, k, columns).read(scratch.gathered.data(), true),
                   scratch.panels.data());
+      const bool is_last = p + 1 == depths.count();
+      Lookahead next_b = Piece(b_, data.b, depths[is_last ? 0 : p + 1], is_last ? next_columns : columns)
+                             .lookahead(ceil_div(rows.size(), 6) * ceil_div(n, panel_));
       for (int64_t i = 0; i < bands.count(); ++i) {
         const Range band = bands[i];
         const Matrix<const float> a =
@@ -114,8 +124,8 @@ class PatchProduct {
         // Finished bands are written at once, so with a single depth they can all use the same rows.
         const Matrix<float> band_sums =
             sums.at(in_place || depths.count() > 1 ? band.begin - rows.begin : 0, 0);
-        multiply_panels(band.size(), n, k.size(), a, scratch.panels.data(), band_sums, p > 0);
-        if (!in_place && p + 1 == depths.count()) Piece(c_, data.c, band, columns).write(band_sums);
+        multiply_panels(band.size(), n, k.size(), a, scratch.panels.data(), band_sums, p > 0, &next_b);
+        if (!in_place && is_last) Piece(c_, data.c, band, columns).write(band_sums);
       }
     }
   }

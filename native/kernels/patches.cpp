@@ -66,6 +66,12 @@ Matrix<float> Patches::arrange(float* scratch, int64_t pixels, int64_t features)
   return channels_last_ ? Matrix<float>{scratch, pitch, 1} : Matrix<float>{scratch, 1, pitch};
 }
 
+std::optional<Block> Patches::first_run(const void* data, Range pixels, Range features) const {
+  if (!is_pointwise()) return std::nullopt;
+  const Run run = run_at(pixels.begin, pixels.end);
+  return block(data, run.image, features.begin, run.y, run.x.begin, run.x.size(), features.size());
+}
+
 void Patches::read(const void* data, Range pixels, Range features, Matrix<float> values) const {
   for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
     const Run run = run_at(pixel, pixels.end);

@@ -29,6 +29,8 @@ class Patches {
   Matrix<float> arrange(float* scratch, int64_t pixels, int64_t features) const;
   static int64_t scratch_size(int64_t pixels, int64_t features) { return (pixels + 32) * (features + 32); }
 
+  // The beginning of what read() would touch, if the window is one pixel.
+  std::optional<Block> first_run(const void* data, Range pixels, Range features) const;
   void read(const void* data, Range pixels, Range features, Matrix<float> values) const;
   // Only for a window of one pixel.
   void write(Matrix<float> values, void* data, Range pixels, Range features) const;

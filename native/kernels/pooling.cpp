@@ -35,12 +35,12 @@ void combine_rows(T* out, int64_t length, const Rows& rows, int64_t count, Step 
 
 constexpr std::integral_constant<int64_t, 1> kAdjacent;
 
-// Asks for the next block's part of src while this block's results are stored.
+// Asks for what lies a page beyond these elements. The hardware's prefetcher loses track between the passes.
 template <class T>
-void prefetch(const T* src, int64_t first, int64_t count) {
-  const uintptr_t start = reinterpret_cast<uintptr_t>(src) + first * sizeof(T);
-  const int64_t bytes = std::min<int64_t>(count * sizeof(T), 4096);
-  for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(reinterpret_cast<const void*>(start + at));
+void prefetch_beyond(const T* first, int64_t count) {
+  const uintptr_t start = reinterpret_cast<uintptr_t>(first) + 4096;
+  for (uintptr_t at = start; at < start + count * sizeof(T); at += 64)
+    __builtin_prefetch(reinterpret_cast<const void*>(at));
 }
 
 // `finish(results, dst row, length, cover)` stores each row.
@@ -59,7 +59,13 @@ void pool(const PoolingRows& rows, int64_t images, KernelArgs args, T identity, 
                        [&](int64_t offset, int64_t) { list[count++] = args.get<T>(0) + image + offset; });
       T* const out = merged.data() + r * rows.pitch + rows.width.pad * rows.channels;
       if (count == 0) return static_cast<void>(std::fill_n(out, rows.src_length(), identity));
-      combine_rows(out, rows.src_length(), [=](int64_t k) { return list[k]; }, count, kAdjacent, combine);
+      constexpr int64_t kPiece = 256;
+      for (int64_t at = 0; at < rows.src_length(); at += kPiece) {
+        const int64_t length = std::min(kPiece, rows.src_length() - at);
+        for (int64_t k = std::max<int64_t>(0, count - rows.window[1].stride); k < count; ++k)
+          prefetch_beyond(list[k] + at, length);
+        combine_rows(out + at, length, [=](int64_t k) { return list[k] + at; }, count, kAdjacent, combine);
+      }
     };
     const auto slide = [&](int64_t from, int64_t to, int64_t length, auto step) {
       const auto tap = [&](int64_t k) { return merged.data() + from + k * rows.channels; };
@@ -67,14 +73,12 @@ void pool(const PoolingRows& rows, int64_t images, KernelArgs args, T identity, 
     };
     vectorized([&](auto) {
       const int64_t length = rows.dst_length(), pitch = rows.result_pitch();
-      // Of src, for each dst row. Long rows keep the hardware's prefetcher going by themselves.
-      const double share = rows.block > 1 ? 1.0 * rows.src_rows() * rows.src_length() / rows.dst_rows() : 0;
       for (int64_t first = begin; first < end; first += rows.block) {
         const int64_t count = std::min(rows.block, end - first);
         rows.for_rows(first, count, merge);
         rows.for_runs(count, slide);
         rows.for_rows(first, count, [&](const Cover& cover, int64_t, int64_t r) {
-          prefetch(args.get<T>(0), (first + count + r) * share, share);
+          prefetch_beyond(args.get<T>(1) + (first + r) * length, std::min<int64_t>(length, 1024));
           finish(results.data() + r * pitch, args.get<T>(1) + (first + r) * length, length, cover);
         });
       }

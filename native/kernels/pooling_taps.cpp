@@ -4,6 +4,7 @@
 #include "kernels/fold.hpp"
 #include "kernels/lanes.hpp"
 #include "kernels/math.hpp"
+#include "kernels/pooling_lanes.hpp"
 #include "kernels/pooling_rows.hpp"
 #include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
@@ -135,7 +136,7 @@ class Scatter {
             const Range slab{(image * axis_.src + top) * layer_size_,
                              (image * axis_.src + bottom) * layer_size_};
             std::fill(diff_src + slab.begin, diff_src + slab.end, T(0));
-            const Range layers = layers_over(top, bottom);
+            const Range layers = axis_.positions_over({top, bottom});
             const int64_t last = image * rows.dst_rows() + layers.end * layer_rows;
             for (int64_t first = last - layers.size() * layer_rows; first < last; first += rows.block) {
               const int64_t count = std::min(rows.block, last - first);
@@ -150,11 +151,6 @@ class Scatter {
 
  private:
   static constexpr int64_t kSlabSize = 1 << 15;
-
-  Range layers_over(int64_t top, int64_t bottom) const {
-    return {ceil_div(std::max<int64_t>(top + axis_.pad - axis_.taps + 1, 0), axis_.stride),
-            std::min(axis_.dst, ceil_div(bottom + axis_.pad, axis_.stride))};
-  }
 
   template <class T>
   void add(int64_t first, int64_t count, const int32_t* taps, const T* diff_dst, T* diff_src,
@@ -223,6 +219,7 @@ HostKernel maximum_taps_kernel(const PoolingShape& shape, bool propagate_nan, Da
 }
 
 HostKernel maximum_backward_kernel(const PoolingShape& shape, bool propagate_nan, DataType type) {
+  if (fills_lanes(shape, type)) return maximum_backward_in_lanes_kernel(shape, propagate_nan);
   return real_kernel(type, [=, scatter = Scatter(shape)](auto zero, KernelArgs args) {
     using T = decltype(zero);
     scatter.run(args.get<T>(1), args.get<T>(2), [&] {

@@ -4,11 +4,12 @@
 
 namespace zdnn {
 
-Tiling::Tiling(const std::vector<Layout>& tensors, int leader) : strides_(tensors.size()) {
+Tiling::Tiling(const std::vector<Layout>& tensors, int leader, int64_t wanted_size)
+    : strides_(tensors.size()) {
   merge_axes(tensors, leader);
   // A transposing tile is larger, so that the runs on both sides are long enough to prefetch.
   const bool transposes = put_transposed_axis_second();
-  const int64_t size = transposes ? 8192 : 1024,
+  const int64_t size = transposes ? 8192 : wanted_size,
                 widest = transposes ? size / std::min<int64_t>(dims_[1], 128) : size;
   steps_ = Dims::filled(dims_.size(), 1);
   steps_[0] = std::min(dims_[0], widest);

@@ -1,4 +1,4 @@
-// The loop nest over several strided tensors of one shape, cut into two-dimensional tiles that fit in L1.
+// The loop nest over several strided tensors of one shape, cut into two-dimensional tiles.
 #pragma once
 
 #include <vector>
@@ -16,7 +16,8 @@ class Tiling {
     int64_t rows, columns;
   };
 
-  Tiling(const std::vector<Layout>& tensors, int leader);
+  // A tile has up to `wanted_size` elements, unless it transposes.
+  Tiling(const std::vector<Layout>& tensors, int leader, int64_t wanted_size);
 
   int64_t tile_count() const { return counts_.product(); }
   int64_t tile_size() const { return steps_[0] * steps_[1]; }
@@ -27,6 +28,10 @@ class Tiling {
   int64_t offset(int tensor, const Tile& tile) const;
   int64_t column_stride(int tensor) const { return strides_[tensor][0]; }
   int64_t row_stride(int tensor) const { return strides_[tensor][1]; }
+  // Whether each tile is one run of the tensor's memory.
+  bool is_in_order(int tensor) const {
+    return column_stride(tensor) == 1 && (steps_[1] == 1 || row_stride(tensor) == steps_[0]);
+  }
 
  private:
   void merge_axes(const std::vector<Layout>& tensors, int leader);

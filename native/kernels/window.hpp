@@ -28,6 +28,11 @@ struct WindowAxis {
   // The taps of a dst position, and the dst positions of a tap, that fall inside src.
   Range taps_inside(int64_t position) const { return inside(source(position, 0), dilation, taps); }
   Range positions_inside(int64_t tap) const { return inside(source(0, tap), stride, dst); }
+  // The dst positions whose windows span any of these src positions.
+  Range positions_over(Range part) const {
+    return {ceil_div(std::max<int64_t>(part.begin + pad - (taps - 1) * dilation, 0), stride),
+            std::min(dst, ceil_div(part.end + pad, stride))};
+  }
   // The taps of a dst position that fall inside src or its padding.
   int64_t taps_inside_padding(int64_t position) const {
     return std::clamp<int64_t>(ceil_div(src + pad_after - source(position, 0), dilation), 0, taps);

@@ -6,7 +6,7 @@
 namespace zdnn {
 namespace {
 
-enum class Route { onednn, winograd, product, depthwise };
+enum class Route { onednn, winograd, product, depthwise_planes, depthwise_lanes };
 
 Tensor with_rank_4(const Tensor& tensor) { return tensor.rank() == 3 ? tensor.with_unit_axis(2) : tensor; }
 
@@ -19,11 +19,19 @@ bool splits_into_phases(const WindowAxis& axis) {
   return axis.stride == 1 || (axis.dilation == 1 && axis.stride <= 4);
 }
 
-bool suits_depthwise_planes(const Conv2d& conv) {
+Route depthwise_route(const Conv2d& conv, ConvDirection direction) {
   const auto modest = [](const WindowAxis& axis) {
     return axis.stride <= 4 && axis.taps * axis.dilation <= 64;
   };
-  return conv.src.layout.strides[3] == 1 && conv.width.dst >= 8 && modest(conv.height) && modest(conv.width);
+  if (!modest(conv.height) || !modest(conv.width)) return Route::onednn;
+  const Layout& src = conv.src.layout;
+  if (src.strides[3] == 1 && conv.width.dst >= 8) return Route::depthwise_planes;
+  // Channels-last f32 is oneDNN's own layout.
+  const bool is_narrow = src.type != DataType::f32 || conv.dst.type() != DataType::f32;
+  const bool fills_lanes =
+      src.strides[1] == 1 && src.dims[1] >= 16 && std::max(conv.width.src, conv.width.dst) <= 1024;
+  return is_narrow && fills_lanes && direction != ConvDirection::backward_weights ? Route::depthwise_lanes
+                                                                                  : Route::onednn;
 }
 
 // oneDNN needs no conversion for f32 channels-last tensors. It then wins if it can apply the tail without
@@ -59,7 +67,7 @@ Route route_of(const Engine& engine, const Conv& conv) {
   if (backward_data && !(splits_into_phases(planar.height) && splits_into_phases(planar.width)))
     return Route::onednn;
   if (conv.groups() > 1)
-    return conv.shape().is_depthwise() && suits_depthwise_planes(planar) ? Route::depthwise : Route::onednn;
+    return conv.shape().is_depthwise() ? depthwise_route(planar, conv.direction) : Route::onednn;
   const bool native_bf16 = has_native_bf16(engine, conv);
   const bool outruns_winograd =
       native_bf16 && engine.bf16 == Engine::Bf16::amx && conv.geometry.method != ConvMethod::winograd;
@@ -72,7 +80,8 @@ Route route_of(const Engine& engine, const Conv& conv) {
 
 void add_forward(PlanBuilder& builder, const std::string& name, Route route, ConvMethod method,
                  const Conv2d& conv) {
-  if (route == Route::depthwise) return forward_depthwise(builder, name, conv);
+  if (route >= Route::depthwise_planes)
+    return forward_depthwise(builder, name, conv, route == Route::depthwise_lanes);
   if (route == Route::product) return forward_by_product(builder, name, conv);
   forward_by_winograd(builder, name, conv, *choose_winograd(conv, method, false));
 }
@@ -95,7 +104,7 @@ void add_backward_data(PlanBuilder& builder, Route route, const Conv& conv) {
     planar.src = with_rank_4(result);
     if (planar.height.taps < planar.height.stride || planar.width.taps < planar.width.stride)
       builder.map(result, 0.0);
-    for (const Conv2d& phase : backward_phases(planar, route == Route::depthwise)) {
+    for (const Conv2d& phase : backward_phases(planar, route >= Route::depthwise_planes)) {
       add_forward(builder, "convolution backward data", route, conv.geometry.method, phase);
     }
   });

@@ -139,10 +139,12 @@ void forward_by_product(PlanBuilder& builder, const std::string& name, const Con
            {conv.dst, {Patches(conv.dst.layout)}}, std::nullopt);
 }
 
-void forward_depthwise(PlanBuilder& builder, const std::string& name, const Conv2d& conv) {
+void forward_depthwise(PlanBuilder& builder, const std::string& name, const Conv2d& conv,
+                       bool across_channels) {
+  const auto kernel = across_channels ? depthwise_lanes_kernel : depthwise_planes_kernel;
   const Tensor weights = builder.as(conv.weights, Layout::packed(DataType::f32, conv.weights.dims()));
   builder.kernel(name + " depthwise", {reads(conv.src), reads(weights), writes(conv.dst)},
-                 depthwise_planes_kernel(conv.src.layout, conv.dst.layout, conv.height, conv.width));
+                 kernel(conv.src.layout, conv.dst.layout, conv.height, conv.width));
 }
 
 void weights_gradient_by_winograd(PlanBuilder& builder, const Conv2d& conv, const WinogradChoice& choice,

@@ -34,7 +34,8 @@ std::optional<WinogradChoice> choose_winograd(const Conv2d& conv, ConvMethod met
 void forward_by_winograd(PlanBuilder& builder, const std::string& name, const Conv2d& conv,
                          const WinogradChoice& choice);
 void forward_by_product(PlanBuilder& builder, const std::string& name, const Conv2d& conv);
-void forward_depthwise(PlanBuilder& builder, const std::string& name, const Conv2d& conv);
+void forward_depthwise(PlanBuilder& builder, const std::string& name, const Conv2d& conv,
+                       bool across_channels);
 
 // These take conv.dst as diff_dst. `diff_weights` has rank 3 for a one-dimensional convolution.
 void weights_gradient_by_winograd(PlanBuilder& builder, const Conv2d& conv, const WinogradChoice& choice,
