@@ -181,10 +181,14 @@ void Chains::store(const Tensor& to, Chain value) {
   if (value.constant) return steps_.fill(to, *value.constant);
   value = expanded(value, to.dims());
   if (value.is_tensor()) return steps_.copy(to, value.first);
-  if (steps_.rounds_exactly_to(to.type()) && emit(to, value)) return;
+  const std::vector<Tensor*> operands = operands_of(value);
+  const bool needs_widening = std::any_of(operands.begin(), operands.end(), [&](const Tensor* operand) {
+    return is_floating(operand->type()) && !steps_.builder().engine().computes(operand->type());
+  });
+  if (!needs_widening && steps_.rounds_exactly_to(to.type()) && emit(to, value)) return;
 
-  // oneDNN lacks this mixture of types.
-  for (Tensor* operand : operands_of(value)) {
+  // oneDNN lacks this mixture of types, or has only reference code for it.
+  for (Tensor* operand : operands) {
     if (operand != &value.condition) *operand = stored(of(*operand), DataType::f32);
   }
   const Tensor wide =
