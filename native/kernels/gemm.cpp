@@ -27,7 +27,7 @@ template <class T>
 // kRows rows of c against one panel, of which kVectors vectors are used.
 template <class V, int kRows, int kVectors, class T>
 void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t columns, Matrix<T> c,
-                   bool accumulate, bool fetches_next) {
+                   bool accumulate, bool fetches_next, Lookahead* ahead) {
   constexpr int kLanes = sizeof(V) / sizeof(T);
   V sums[kRows][kVectors] = {};
 #pragma GCC unroll 6
@@ -45,9 +45,11 @@ void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t col
   };
   // Rows of a are too short for the hardware's prefetcher, so the next strip's are asked for line by line.
   constexpr int kLine = 64 / sizeof(T);
-  for (; fetches_next && depth >= kLine; depth -= kLine) {
+  for (; (fetches_next || ahead) && depth >= kLine; depth -= kLine) {
+    if (ahead) ahead->fetch_share();
 #pragma GCC unroll 6
-    for (int i = 0; i < kRows; ++i) __builtin_prefetch(a.data + (kRows + i) * a.row_stride, 0, 2);
+    for (int i = 0; fetches_next && i < kRows; ++i)
+      __builtin_prefetch(a.data + (kRows + i) * a.row_stride, 0, 2);
 #pragma GCC unroll 4
     for (int i = 0; i < kLine; ++i) step();
   }
@@ -76,14 +78,13 @@ void multiply_strips(int64_t m, int64_t n, int64_t k, const Matrix<const T>& a, 
     constexpr int kLanes = sizeof(V) / sizeof(T);
     for (int64_t i = 0; i < m; i += kRows) {
       for (int64_t j = 0; j < n; j += 2 * kLanes) {
-        if (ahead) ahead->fetch_share();
         const bool fetches_next = j == 0 && a.column_stride == 1;
         if (n - j > kLanes) {
           multiply_tile<V, kRows, 2>(k, a.at(i, 0), panels + j * k, n - j, c.at(i, j), accumulate,
-                                     fetches_next);
+                                     fetches_next, ahead);
         } else {
           multiply_tile<V, kRows, 1>(k, a.at(i, 0), panels + j * k, n - j, c.at(i, j), accumulate,
-                                     fetches_next);
+                                     fetches_next, ahead);
         }
       }
     }

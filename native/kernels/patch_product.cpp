@@ -36,9 +36,9 @@ class Piece {
     if (!values) matrix_.patches.read(data_, pixels_, features_, oriented(values.emplace(arranged(scratch))));
     return {values->data, values->row_stride, values->column_stride};
   }
-  Lookahead lookahead(int64_t shares) const {
+  std::optional<Lookahead> lookahead(int64_t shares) const {
     const std::optional<Block> run = matrix_.patches.first_run(data_, pixels_, features_);
-    return run ? Lookahead(*run, shares) : Lookahead();
+    return run ? std::optional(Lookahead(*run, shares)) : std::nullopt;
   }
   void write(Matrix<float> values) const {
     matrix_.patches.write(oriented(values), data_, pixels_, features_);
@@ -115,8 +115,11 @@ class PatchProduct {
       pack_panels(k.size(), columns.size(), Piece(b_, data.b, k, columns).read(scratch.gathered.data(), true),
                   scratch.panels.data());
       const bool is_last = p + 1 == depths.count();
-      Lookahead next_b = Piece(b_, data.b, depths[is_last ? 0 : p + 1], is_last ? next_columns : columns)
-                             .lookahead(ceil_div(rows.size(), 6) * ceil_div(n, panel_));
+      std::optional<Lookahead> next_b;
+      if (waits_for_b_) {
+        next_b = Piece(b_, data.b, depths[is_last ? 0 : p + 1], is_last ? next_columns : columns)
+                     .lookahead(ceil_div(rows.size(), 6) * ceil_div(n, panel_) * ceil_div(k.size(), 16));
+      }
       for (int64_t i = 0; i < bands.count(); ++i) {
         const Range band = bands[i];
         const Matrix<const float> a =
@@ -124,7 +127,8 @@ class PatchProduct {
         // Finished bands are written at once, so with a single depth they can all use the same rows.
         const Matrix<float> band_sums =
             sums.at(in_place || depths.count() > 1 ? band.begin - rows.begin : 0, 0);
-        multiply_panels(band.size(), n, k.size(), a, scratch.panels.data(), band_sums, p > 0, &next_b);
+        multiply_panels(band.size(), n, k.size(), a, scratch.panels.data(), band_sums, p > 0,
+                        next_b ? &*next_b : nullptr);
         if (!in_place && is_last) Piece(c_, data.c, band, columns).write(band_sums);
       }
     }
@@ -133,6 +137,8 @@ class PatchProduct {
   PatchMatrix a_, b_, c_;
   ProductSplit split_;
   int64_t panel_, depth_, width_;
+  // Packing waits for memory if b outgrows the caches, and few rows share each packing.
+  bool waits_for_b_ = b_.rows() * b_.columns() > 1 << 20 && c_.rows() <= 256 * split_.m;
 };
 
 }  // namespace

@@ -14,11 +14,13 @@
 namespace zdnn {
 namespace {
 
-constexpr int64_t kDepth = 64;  // src channels of a block.
 constexpr int64_t kWidth = 32;  // dst channels of a block; a whole number of panels.
 constexpr int64_t kStripTiles = 16;
 constexpr int64_t kSlabTiles = 128;
 constexpr int64_t kSlabFloats = 2 << 20;
+
+// The src channels of a block. Processors with the widest vectors also have a larger L2.
+int64_t block_depth() { return cpu_isa() == Isa::avx512 ? 128 : 64; }
 
 // The tiles, as numbered strips: runs of neighbouring tiles in one row.
 class Strips {
@@ -91,7 +93,7 @@ class Worker {
         scheme_(conv.scheme),
         strips_(strips),
         panel_(panel_width<float>()),
-        depths_({0, conv.src.dims[1]}, kDepth, 16),
+        depths_({0, conv.src.dims[1]}, block_depth(), 16),
         depth_(depths_.longest()),
         tiles_(strips.slabs(part).longest() * strips.longest()),
         row_pixels_(scheme_.input_width(strips.longest())),
