@@ -1,5 +1,6 @@
 #include "kernels/pooling_lanes.hpp"
 
+#include <type_traits>
 #include <utility>
 
 #include "kernels/block.hpp"
@@ -19,6 +20,37 @@ int64_t fewest_band_rows(const WindowAxis& height) {
   return height.taps > height.stride ? 4 * height.taps : height.stride;
 }
 
+template <bool kPropagateNan, class V>
+V keep_larger(V best, V value) {
+  return kPropagateNan ? if_nan(value, value, larger(value, best)) : larger(value, best);
+}
+
+// Adds one window's gradient at its first maximum, if that lies in the window's `own` rows. Its first tap is
+// diff_src[corner]. Common sizes come as types, so that the loops unroll.
+template <int kBytes, bool kPropagateNan, class Size>
+void add_at_maximum(const float* src, const float* gradient, float* diff_src, int64_t corner, Size height,
+                    Size width, int64_t row_pitch, int64_t pitch, Range own) {
+  using V = Vector<float, kBytes>;
+  using Bits = Vector<int32_t, kBytes>;
+  V best = V{} - math::kInfinity<float>, left = load_vector<V>(gradient);
+  for (int64_t y = 0; y < height; ++y) {
+    V row_best = V{} - math::kInfinity<float>;
+    for (int64_t x = 0; x < width; ++x)
+      row_best = keep_larger<kPropagateNan>(row_best, load_vector<V>(src + y * row_pitch + x * pitch));
+    best = keep_larger<kPropagateNan>(best, row_best);
+  }
+  for (int64_t y = 0; y < height; ++y) {
+    const bool is_own = y >= own.begin && y < own.end;
+    for (int64_t x = 0, at = y * row_pitch; x < width; ++x, at += pitch) {
+      const V value = load_vector<V>(src + at);
+      V share = if_equal(value, best, left, V{});
+      if (kPropagateNan) share = if_nan(value, left, share);
+      if (is_own) store_vector(diff_src + (corner + at), load_vector<V>(diff_src + (corner + at)) + share);
+      left = V(Bits(left) ^ Bits(share));
+    }
+  }
+}
+
 // A task copies a band of rows of some channels, with the rows that its windows also reach, to pixels of
 // whole vectors. In NCHW, neighbouring planes serve as the channels.
 class MaximumBackward {
@@ -30,7 +62,12 @@ class MaximumBackward {
         propagate_nan_(propagate_nan),
         images_(is_planar_ ? 1 : shape.images),
         channels_(is_planar_ ? shape.images : shape.channels),
-        groups_({0, channels_}, is_planar_ ? kLanes : kMostLanes, kLanes),
+        is_in_place_(!is_planar_ && channels_ % kLanes == 0),
+        groups_({0, channels_},
+                is_planar_     ? kLanes
+                : is_in_place_ ? channels_
+                               : kMostLanes,
+                kLanes),
         pitch_(groups_.longest()),
         bands_({0, height_.src},
                round_up(std::max(fewest_band_rows(height_), kBandFloats / (width_.src * pitch_)),
@@ -40,25 +77,31 @@ class MaximumBackward {
   }
 
   void operator()(KernelArgs args) const {
-    const int64_t rows = std::min(height_.src, bands_.longest() + 2 * height_.taps);
-    const int64_t size = rows * width_.src * pitch_, tasks = images_ * groups_.count() * bands_.count();
+    const int64_t size = std::min(height_.src, bands_.longest() + 2 * height_.taps) * width_.src * pitch_;
+    const int64_t tasks = images_ * groups_.count() * bands_.count();
     parallel_for(tasks, grain_for(size), [&](int64_t begin, int64_t end, int) {
-      const ThreadScratch<float> src(size), diff_src(size), diff_dst(width_.dst * pitch_ * most_windows());
+      const int64_t staged_size = is_in_place_ ? 0 : size;
+      const int64_t gradients_size = is_in_place_ ? 0 : width_.dst * pitch_ * most_windows();
+      const ThreadScratch<float> src(staged_size), diff_src(staged_size), diff_dst(gradients_size);
       // The lanes past the last channel are computed and dropped.
       if (channels_ % kLanes != 0) {
-        fill_block(0.f, 1, size, src.data(), 0);
-        fill_block(0.f, 1, width_.dst * pitch_ * most_windows(), diff_dst.data(), 0);
+        fill_block(0.f, 1, staged_size, src.data(), 0);
+        fill_block(0.f, 1, gradients_size, diff_dst.data(), 0);
       }
+      const auto where = [&](const Block& block, const ThreadScratch<float>& stage) {
+        return is_in_place_ ? static_cast<float*>(block.first) : stage.data();
+      };
       Task next = task(args, begin);
       for (int64_t number = begin; number < end; ++number) {
         const Task now = std::exchange(next, task(args, std::min(number + 1, end - 1)));
-        read_block(now.src, src.data(), pitch_);
-        if (now.windows.size() > 0) read_block(now.diff_dst, diff_dst.data(), pitch_);
-        fill_block(0.f, 1, now.src.rows * pitch_, diff_src.data(), 0);
+        if (!is_in_place_) read_block(now.src, src.data(), pitch_);
+        if (!is_in_place_ && now.windows.size() > 0) read_block(now.diff_dst, diff_dst.data(), pitch_);
+        fill_block(0.f, 1, now.diff_src.rows * pitch_, where(now.diff_src, diff_src), 0);
         const auto share =
             propagate_nan_ ? &MaximumBackward::share_out<true> : &MaximumBackward::share_out<false>;
-        (this->*share)(now, next, src.data(), diff_dst.data(), diff_src.data());
-        write_block(diff_src.data() + (now.band.begin - now.top) * width_.src * pitch_, pitch_, now.diff_src);
+        (this->*share)(now, next, where(now.src, src), where(now.diff_dst, diff_dst),
+                       where(now.diff_src, diff_src));
+        if (!is_in_place_) write_block(diff_src.data(), pitch_, now.diff_src);
       }
     });
   }
@@ -101,45 +144,38 @@ class MaximumBackward {
     return {DataType::f32, first, y.size() * width, group.size(), pixel_stride, channel_stride};
   }
 
-  // Adds each window's gradient at its first maximum.
   template <bool kPropagateNan>
   void share_out(const Task& now, const Task& next, const float* src, const float* diff_dst,
                  float* diff_src) const {
-    const Range windows = now.windows;
-    const int64_t top = now.top, lanes = now.src.columns;
-    const int64_t shares = std::max<int64_t>(1, windows.size() * width_.dst);
-    vectorized([=, &now, &next](auto target) {
-      using V = Vector<float, decltype(target)::kBytes>;
-      using Bits = Vector<int32_t, decltype(target)::kBytes>;
+    vectorized([=, &next](auto target) {
+      constexpr int kBytes = decltype(target)::kBytes;
       const WindowAxis height = height_, width = width_;
       const int64_t pitch = pitch_, row_pitch = width.src * pitch;
+      const int64_t shares = std::max<int64_t>(1, now.windows.size() * width.dst);
+      Lookahead ahead[] = {{next.diff_src, shares}, {next.src, shares}, {next.diff_dst, shares}};
       const Range* const taps_of_column = columns_.data();
       const float* gradients = diff_dst;
-      Lookahead ahead[] = {{now.diff_src, shares}, {next.src, shares}, {next.diff_dst, shares}};
-      for (int64_t y = windows.begin; y < windows.end; ++y) {
+      for (int64_t y = now.windows.begin; y < now.windows.end; ++y) {
         const Range rows = height.taps_inside(y);
+        const int64_t top = height.source(y, rows.begin);
+        const Range own{now.band.begin - top, now.band.end - top};
         for (int64_t x = 0; x < width.dst; ++x, gradients += pitch) {
           for (Lookahead& part : ahead) part.fetch_share();
           const Range columns = taps_of_column[x];
-          const int64_t corner =
-              (height.source(y, rows.begin) - top) * row_pitch + width.source(x, columns.begin) * pitch;
-          for (int64_t lane = 0; lane < lanes; lane += sizeof(V) / sizeof(float)) {
-            const auto each_tap = [&](auto body) {
-              for (int64_t ky = rows.begin, row = corner + lane; ky < rows.end; ++ky, row += row_pitch) {
-                for (int64_t kx = columns.begin, at = row; kx < columns.end; ++kx, at += pitch)
-                  body(at, load_vector<V>(src + at));
-              }
-            };
-            V best = V{} - math::kInfinity<float>, left = load_vector<V>(gradients + lane);
-            each_tap([&](int64_t, V value) {
-              best = kPropagateNan ? if_nan(value, value, larger(value, best)) : larger(value, best);
-            });
-            each_tap([&](int64_t at, V value) {
-              V share = if_equal(value, best, left, V{});
-              if (kPropagateNan) share = if_nan(value, left, share);
-              store_vector(diff_src + at, load_vector<V>(diff_src + at) + share);
-              left = V(Bits(left) ^ Bits(share));
-            });
+          const int64_t corner = top * row_pitch + width.source(x, columns.begin) * pitch;
+          const auto window = [&](auto high, auto wide) {
+            for (int64_t lane = 0; lane < now.src.columns; lane += kBytes / sizeof(float)) {
+              add_at_maximum<kBytes, kPropagateNan>(
+                  src + (corner + lane - now.top * row_pitch), gradients + lane, diff_src,
+                  corner + lane - now.band.begin * row_pitch, high, wide, row_pitch, pitch, own);
+            }
+          };
+          if (rows.size() == 3 && columns.size() == 3) {
+            window(std::integral_constant<int64_t, 3>(), std::integral_constant<int64_t, 3>());
+          } else if (rows.size() == 2 && columns.size() == 2) {
+            window(std::integral_constant<int64_t, 2>(), std::integral_constant<int64_t, 2>());
+          } else {
+            window(rows.size(), columns.size());
           }
         }
       }
@@ -149,6 +185,7 @@ class MaximumBackward {
   WindowAxis height_, width_;
   bool is_planar_, propagate_nan_;
   int64_t images_, channels_;
+  bool is_in_place_;  // The tensors have such pixels already.
   Cuts groups_;
   int64_t pitch_;  // Of the copied pixels.
   Cuts bands_;

@@ -3,15 +3,18 @@
 #include <algorithm>
 
 #include "base/layout.hpp"
+#include "kernels/block.hpp"
 #include "kernels/fold.hpp"
 #include "kernels/lanes.hpp"
 #include "kernels/math.hpp"
+#include "kernels/thread_scratch.hpp"
 #include "kernels/vectorize.hpp"
 
 namespace zdnn {
 namespace {
 
 constexpr int64_t kColumns = 512;
+constexpr int64_t kShortRow = 64;
 
 // Neighbouring softmaxes whose elements lie `pitch` apart.
 template <class T>
@@ -95,25 +98,60 @@ void backward_band(const T* y, const T* dy, T* dx, const Band<T>& band, bool log
   }
 }
 
-// Calls `row(first)` or `band(first, band)` with the offset of each one's first element.
-template <class T, class OnRow, class OnBand>
-void for_each_softmax(const SoftmaxShape& shape, OnRow row, OnBand band) {
+// Rows too short to fill vectors are transposed into bands.
+template <class T, size_t kTensors, class OnBand>
+void for_short_rows(int64_t count, int64_t length, std::array<T*, kTensors> tensors, OnBand on_band) {
+  constexpr int64_t kRows = 64, kPitch = kRows + 16;
+  parallel_for(ceil_div(count, kRows), grain_for(2 * length * kRows), [&](int64_t begin, int64_t end, int) {
+    const ThreadScratch<T> scratch(kTensors * length * kPitch);
+    std::array<T*, kTensors> bands;
+    for (size_t i = 0; i < kTensors; ++i) bands[i] = scratch.data() + i * length * kPitch;
+    for (int64_t first = begin * kRows; first < std::min(count, end * kRows); first += kRows) {
+      const int64_t rows = std::min(kRows, count - first);
+      const auto part = [&](T* tensor) {
+        return Block{kTypeOf<T>, tensor + first * length, length, rows, 1, length};
+      };
+      for (size_t i = 0; i < kTensors; ++i) {
+        // A transposition jumps about, which defeats the hardware's prefetcher.
+        const T* const next = tensors[i] + (first + rows) * length;
+        for (int64_t at = 0; at < rows * length; at += 64 / sizeof(T)) __builtin_prefetch(next + at);
+        if (i + 1 < kTensors) read_block(part(tensors[i]), bands[i], kPitch);
+      }
+      on_band(bands, Band<T>{length, kPitch, rows});
+      write_block<T>(bands.back(), kPitch, part(tensors.back()));
+    }
+  });
+}
+
+// Calls `on_row(pointers)` or `on_band(pointers, band)` with each tensor's first element. The last is
+// written.
+template <class T, size_t kTensors, class OnRow, class OnBand>
+void for_each_softmax(const SoftmaxShape& shape, KernelArgs args, OnRow on_row, OnBand on_band) {
+  using Pointers = std::array<T*, kTensors>;
+  const auto at = [=](int64_t offset) {
+    Pointers pointers;
+    for (size_t i = 0; i < kTensors; ++i) pointers[i] = args.get<T>(i) + offset;
+    return pointers;
+  };
+  const auto run_band = [=](Pointers pointers, Band<T> band) {
+    vectorized([=](auto) { on_band(pointers, band); });
+  };
   const int64_t length = shape.length, inner = shape.inner;
+  if (inner == 1 && length < kShortRow && shape.outer >= 16)
+    return for_short_rows(shape.outer, length, at(0), run_band);
   const int64_t width = round_up(ceil_div(inner, ceil_div(inner, kColumns)), 16),
                 bands = ceil_div(inner, width);
   const int64_t grain = grain_for(2 * length * std::min(inner, width));
   parallel_for(shape.outer * bands, grain, [=](int64_t begin, int64_t end, int) {
     if (inner == 1) {
       return vectorized([=](auto) {
-        for (int64_t task = begin; task < end; ++task) row(task * length);
+        for (int64_t task = begin; task < end; ++task) on_row(at(task * length));
       });
     }
-    vectorized([=](auto) {
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t column = task % bands * width;
-        band(task / bands * length * inner + column, Band<T>{length, inner, std::min(width, inner - column)});
-      }
-    });
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t column = task % bands * width;
+      run_band(at(task / bands * length * inner + column), {length, inner, std::min(width, inner - column)});
+    }
   });
 }
 
@@ -122,20 +160,19 @@ void for_each_softmax(const SoftmaxShape& shape, OnRow row, OnBand band) {
 HostKernel softmax_forward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type) {
   return real_kernel(type, [=](auto zero, KernelArgs args) {
     using T = decltype(zero);
-    T *src = args.get<T>(0), *dst = args.get<T>(1);
-    for_each_softmax<T>(
-        shape, [=](int64_t at) { forward_row(src + at, dst + at, shape.length, logarithm); },
-        [=](int64_t at, const Band<T>& band) { forward_band(src + at, dst + at, band, logarithm); });
+    for_each_softmax<T, 2>(
+        shape, args, [=, length = shape.length](auto at) { forward_row(at[0], at[1], length, logarithm); },
+        [=](auto at, const Band<T>& band) { forward_band(at[0], at[1], band, logarithm); });
   });
 }
 
 HostKernel softmax_backward_kernel(const SoftmaxShape& shape, bool logarithm, DataType type) {
   return real_kernel(type, [=](auto zero, KernelArgs args) {
     using T = decltype(zero);
-    T *y = args.get<T>(0), *dy = args.get<T>(1), *dx = args.get<T>(2);
-    for_each_softmax<T>(
-        shape, [=](int64_t at) { backward_row(y + at, dy + at, dx + at, shape.length, logarithm); },
-        [=](int64_t at, const Band<T>& band) { backward_band(y + at, dy + at, dx + at, band, logarithm); });
+    for_each_softmax<T, 3>(
+        shape, args,
+        [=, length = shape.length](auto at) { backward_row(at[0], at[1], at[2], length, logarithm); },
+        [=](auto at, const Band<T>& band) { backward_band(at[0], at[1], at[2], band, logarithm); });
   });
 }
 
