@@ -1,13 +1,16 @@
 """Each way to install zdnn, from the last commit and outside the checkout."""
 
+import importlib.metadata
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
+QUICK = "None"  # The build type that optimises only the kernels.
 CONSUMER = f"""
 cmake_minimum_required(VERSION 3.20)
 project(consumer C)
@@ -31,9 +34,9 @@ def run(tmp_path):
     return run
 
 
-def install(run, requirement):
+def install(run, requirement, **variables):
     run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", requirement, "huggingface_hub", "pillow", "safetensors")
+    run("venv/bin/pip", "install", requirement, "huggingface_hub", "pillow", "safetensors", **variables)
     assert "/venv/" in run("venv/bin/zdnn", "path")
     assert "cat" in run("venv/bin/python", "clone/examples/classify.py").lower()
 
@@ -47,13 +50,37 @@ def test_wheel_from_the_sdist(run, tmp_path):
 
 
 def test_from_git(run, tmp_path):
-    install(run, f"git+file://{tmp_path}/clone")
+    install(run, f"git+file://{tmp_path}/clone", SKBUILD_CMAKE_BUILD_TYPE=QUICK)
 
 
-def test_cmake_with_the_systems_onednn(run, tmp_path):
-    """This environment's oneDNN stands in for the system's."""
-    options = [f"-DPython_EXECUTABLE={sys.executable}", f"-DCMAKE_PREFIX_PATH={sys.prefix}"]
-    run("cmake", "-S", "clone", "-B", "build", "-G", "Ninja", "-DZDNN_USE_SYSTEM_ONEDNN=ON", *options)
+def test_with_the_systems_libraries(run, tmp_path):
+    """This environment's stand in for the system's. Both ways share a build folder, and so their objects."""
+    json_header = next(file for file in importlib.metadata.files("nlohmann-json") if file.name == "json.hpp")
+    system = f"{sys.prefix}:{json_header.locate().parents[2]}"
+    (tmp_path / "clone").rename(tmp_path / "zdnn")
+    check_cmake_install(partial(run, CMAKE_PREFIX_PATH=system), tmp_path)
+    check_pkgbuild(partial(run, CMAKE_PREFIX_PATH=system), tmp_path)
+
+
+def check_pkgbuild(run, tmp_path):
+    """Its functions run as makepkg would run them, which Debian has no packages for."""
+    script = """
+    set -e; startdir=$PWD/zdnn/packaging srcdir=$PWD pkgdir=$PWD/root
+    source zdnn/packaging/PKGBUILD
+    (build); (package_zdnn); (package_zdnn-intel-gpu)
+    """
+    run("bash", "-c", script, SKBUILD_BUILD_DIR=tmp_path / "build", SKBUILD_CMAKE_BUILD_TYPE=QUICK)
+    (library,) = tmp_path.glob("root/**/zdnn/lib/libcudnn.so.9")
+    assert not (library.parent / "onednn").exists()
+    for device in ("cpu", "sycl-cpu"):
+        launcher = [sys.executable, "-m", "zdnn", "run", "--device", device]
+        assert run(*launcher, "--", "./edges", PYTHONPATH=library.parents[2]) == run("./edges")
+
+
+def check_cmake_install(run, tmp_path):
+    options = [f"-DPython_EXECUTABLE={sys.executable}", f"-DCMAKE_BUILD_TYPE={QUICK}"]
+    options += ["-DZDNN_USE_SYSTEM_ONEDNN=ON", "-DZDNN_USE_SYSTEM_JSON=ON"]
+    run("cmake", "-S", "zdnn", "-B", "build", "-G", "Ninja", *options)
     run("cmake", "--build", "build")
     run("cmake", "--install", "build", "--prefix", "prefix")
     installed = [path.relative_to(tmp_path) for path in tmp_path.glob("prefix/**/*cudnn*")]
