@@ -38,16 +38,26 @@ def test_inference(cudnn, cell):
     Run(cudnn, replace(stacked(cell), layers=3), UNEVEN).check_forward()
 
 
-@pytest.mark.unrecorded
-@pytest.mark.parametrize(
+variants = pytest.mark.parametrize(
     ("dtype", "layout", "bias"),
     [(FLOAT, PADDED, "DOUBLE_BIAS"), (HALF, BATCH_MAJOR, "SINGLE_REC_BIAS"), (BFLOAT16, PACKED, "NO_BIAS")],
     ids=["f32", "f16", "bf16"],
 )
+
+
+@variants
 @pytest.mark.parametrize("cell", CELLS)
 def test_inference_with_equal_lengths(cudnn, cell, dtype, layout, bias):
     """On a GPU this is oneDNN's own primitive."""
     Run(cudnn, stacked(cell, bias=bias), Batch(layout=layout), dtype).check_forward()
+
+
+@variants
+@pytest.mark.parametrize("cell", CELLS)
+def test_training_with_equal_lengths(cudnn, cell, dtype, layout, bias):
+    """So is this."""
+    absent = ["hx", "dcy", "dhx"] if dtype is HALF else []
+    Run(cudnn, stacked(cell, bias=bias), Batch(layout=layout), dtype, absent).check_training()
 
 
 @pytest.mark.parametrize("bias", BIASES)

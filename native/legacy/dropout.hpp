@@ -27,6 +27,7 @@ class DropoutLink {
 
   // For getters only: it may have been destroyed.
   DropoutDescriptor* descriptor() const { return descriptor_; }
+  double probability() const { return settings_ ? settings_->probability : 0; }
   // For a training pass. `name` is the argument that the link was made from.
   DropoutSettings settings(const char* name) const;
 

@@ -60,9 +60,9 @@ RnnClip<double> clip_of(const RnnOptions& options) {
 
 }  // namespace
 
-size_t reserve_space_bytes(const RnnNetwork& network, RnnDataArg xDesc) {
+size_t reserve_space_bytes(Handle& handle, const RnnNetwork& network, RnnDataArg xDesc) {
   require_input(xDesc, network);
-  return rnn_reserve_size(network, xDesc->batch.steps * xDesc->batch.sequences).bytes;
+  return reserve_bytes(handle.engine(), network, xDesc->batch.steps * xDesc->batch.sequences);
 }
 
 RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
@@ -113,7 +113,7 @@ void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x
 void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* reserve, Arguments arguments) {
   const RnnNetwork& network = problem_.shape.network;
   weights.require(weight_space_bytes(network));
-  if (reserve) reserve->require(rnn_reserve_size(network, problem_.shape.batch.rows).bytes);
+  if (reserve) reserve->require(reserve_bytes(handle_.engine(), network, problem_.shape.batch.rows));
   auto& [src, initial, dst, written, dfinal, padding, dropout] = arguments;
   if (network.cell != RnnCell::lstm) initial.c = written.c = dfinal.c = nullptr;
   const RnnSettings settings{clip_of(options_), padding};
@@ -132,7 +132,8 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
                                                    dropout.probability > 0 ? dropout.states : nullptr,
                                                    &dropout.probability};
   problem_.pass = pass;
-  problem_.is_uniform = handle_.engine().is_gpu &&
+  const bool drops = reserve && options_.layers > 1 && options_.dropout.probability() > 0;
+  problem_.is_uniform = handle_.engine().is_gpu && !drops &&
                         (network.cell != RnnCell::lstm || options_.clip == CUDNN_RNN_CLIP_NONE) &&
                         *std::min_element(x_->lengths.begin(), x_->lengths.end()) == x_->batch.steps;
   problem_.given = 0;
@@ -153,10 +154,10 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
 // read. Neither is y in the backward passes: the reserve space has it, unrounded.
 namespace api {
 
-void GetRNNTempSpaceSizes(Handle&, const RNNDescriptor& rnnDesc, cudnnForwardMode_t fwdMode,
+void GetRNNTempSpaceSizes(Handle& handle, const RNNDescriptor& rnnDesc, cudnnForwardMode_t fwdMode,
                           Named<const RNNDataDescriptor> xDesc, size_t* workSpaceSize,
                           size_t* reserveSpaceSize) {
-  const size_t reserve = reserve_space_bytes(rnnDesc.network(), xDesc);
+  const size_t reserve = reserve_space_bytes(handle, rnnDesc.network(), xDesc);
   report(workSpaceSize, 0);
   report(reserveSpaceSize, fwdMode == CUDNN_FWD_MODE_TRAINING ? reserve : 0);
 }

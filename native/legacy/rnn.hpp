@@ -8,7 +8,7 @@
 namespace zdnn {
 
 // The reserve space that training needs for any lengths within xDesc's limits.
-size_t reserve_space_bytes(const RnnNetwork& network, RnnDataArg xDesc);
+size_t reserve_space_bytes(Handle& handle, const RnnNetwork& network, RnnDataArg xDesc);
 
 // A hidden state and a cell state, or their gradients. Either may be NULL.
 struct RnnStates {

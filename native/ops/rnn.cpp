@@ -80,8 +80,13 @@ class RnnLowering {
 
 }  // namespace
 
+int64_t reserve_bytes(const Engine& engine, const RnnNetwork& network, int64_t rows) {
+  return std::max(rnn_reserve_size(network, rows).bytes,
+                  engine.is_gpu ? device_reserve_bytes(network, rows) : 0);
+}
+
 void lower(const RnnProblem& problem, PlanBuilder& builder) {
-  if (problem.pass == P::inference && rnn_inference_on_device(builder, problem)) return;
+  if (rnn_on_device(builder, problem)) return;
   RnnLowering lowering(problem, builder);
   switch (problem.pass) {
     case P::backward_data: return lowering.backward_data();

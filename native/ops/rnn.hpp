@@ -6,6 +6,7 @@
 namespace zdnn {
 
 class PlanBuilder;
+struct Engine;
 
 // The lengths of the sequences are read when the plan runs.
 struct RnnProblem {
@@ -33,9 +34,12 @@ struct RnnProblem {
   RnnShape shape;
   Pass pass;
   int64_t given;    // A bit for each slot that is not NULL.
-  Flag is_uniform;  // On a GPU: every sequence fills all the steps, and nothing is clipped.
+  Flag is_uniform;  // On a GPU: every sequence fills all the steps, and nothing is clipped or dropped.
   Flag overwrites;  // The weights' gradient, instead of adding to it.
 };
+
+// Enough for any way in which this engine trains the network.
+int64_t reserve_bytes(const Engine& engine, const RnnNetwork& network, int64_t rows);
 
 void lower(const RnnProblem& problem, PlanBuilder& builder);
 

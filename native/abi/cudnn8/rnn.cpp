@@ -84,23 +84,23 @@ void search(const RNNDescriptor& rnnDesc, int requested, int& returned,
   returned = 1;
 }
 
-size_t reserve_bytes(const RNNDescriptor& rnnDesc, RnnDataArg xDesc) {
-  return reserve_space_bytes(OldCall::network_for(rnnDesc, xDesc), xDesc);
+size_t old_reserve_bytes(Handle& handle, const RNNDescriptor& rnnDesc, RnnDataArg xDesc) {
+  return reserve_space_bytes(handle, OldCall::network_for(rnnDesc, xDesc), xDesc);
 }
 
 }  // namespace
 
 namespace api {
 
-void GetRNNWorkspaceSize(Handle&, const RNNDescriptor& rnnDesc, int seqLength,
+void GetRNNWorkspaceSize(Handle& handle, const RNNDescriptor& rnnDesc, int seqLength,
                          Named<const TensorDescriptor* const> xDesc, size_t& sizeInBytes) {
-  reserve_bytes(rnnDesc, RnnSteps(seqLength, xDesc));  // For its checks.
+  old_reserve_bytes(handle, rnnDesc, RnnSteps(seqLength, xDesc));  // For its checks.
   sizeInBytes = 0;
 }
 
-void GetRNNTrainingReserveSize(Handle&, const RNNDescriptor& rnnDesc, int seqLength,
+void GetRNNTrainingReserveSize(Handle& handle, const RNNDescriptor& rnnDesc, int seqLength,
                                Named<const TensorDescriptor* const> xDesc, size_t& sizeInBytes) {
-  sizeInBytes = reserve_bytes(rnnDesc, RnnSteps(seqLength, xDesc));
+  sizeInBytes = old_reserve_bytes(handle, rnnDesc, RnnSteps(seqLength, xDesc));
 }
 
 void RNNForwardInference(Handle& handle, const RNNDescriptor& rnnDesc, int seqLength,
