@@ -50,12 +50,16 @@ set_property(SOURCE ${inner_layers} ${kernels} APPEND PROPERTY COMPILE_OPTIONS -
 set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS
   -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 
+# ccache does not keep what was built with a precompiled header.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(zdnn_core PRIVATE <algorithm> <array> <atomic> <cmath> <functional> <list> <map>
+    <memory> <mutex> <optional> <set> <string> <unordered_map> <vector>)
+  set_property(SOURCE ${kernels} "${native}/backend/serialize.cpp" PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 # Unoptimised code builds in half the time, but the kernels would run too slowly.
 if(ZDNN_SANITIZE)
   set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O1 -include kernels/only_avx2.hpp)
-  target_precompile_headers(zdnn_core PRIVATE
-    <algorithm> <atomic> <cmath> <functional> <list> <map> <memory> <mutex> <optional> <set> <string> <vector>)
-  set_property(SOURCE ${kernels} "${native}/backend/serialize.cpp" PROPERTY SKIP_PRECOMPILE_HEADERS ON)
   target_compile_options(zdnn_core PUBLIC -O0 -g1 -fsanitize=${ZDNN_SANITIZE} -fno-sanitize-recover=all)
   set_property(SOURCE "${native}/backend/serialize.cpp" APPEND PROPERTY COMPILE_OPTIONS -O0)
   target_link_options(zdnn_core PUBLIC -fsanitize=${ZDNN_SANITIZE})

@@ -1,7 +1,8 @@
-"""Each way to install zdnn, from the last commit and outside the checkout."""
+"""Each way to install zdnn, from a copy of the checkout."""
 
 import importlib.metadata
 import os
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -30,7 +31,10 @@ def run(tmp_path):
         assert result.returncode == 0, result.stdout + result.stderr
         return result.stdout
 
-    run("git", "clone", "--quiet", ROOT, "clone")
+    shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".git", ".venv", "build"))
+    git = ["git", "-C", "clone", "-c", "user.name=zdnn", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for command in (["init"], ["add", "."], ["commit", "-m", "Copy the checkout"], ["clean", "-dfx"]):
+        run(*git, *command)
     return run
 
 

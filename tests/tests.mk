@@ -2,7 +2,7 @@
 
 SHAPES ?= 20000
 test-many-shapes: build
-	$(PY) -m tests.hardening.many_shapes $(SHAPES)
+	OMP_NUM_THREADS=1 $(PY) -m tests.hardening.many_shapes $(SHAPES)
 
 abi-baseline: build
 	$(PY) -m tests.hardening.interface
