@@ -50,6 +50,15 @@ def test_adds_a_tensor_to_itself(cudnn, dtype):
     check_add(cudnn, c, c, 2, 0.5)
 
 
+@pytest.mark.parametrize("dtype", [FLOAT, DOUBLE], ids=str)
+@pytest.mark.parametrize("dims", [(1, 3, 701, 1009), (1, 3, 1, 1), (1, 1, 1, 1)], ids=str)
+@pytest.mark.zdnn_only
+def test_tensor_larger_than_a_cache(cudnn, dims, dtype):
+    """zdnn takes longer tiles here, and the last one ends in blocks of every size."""
+    a = cudnn.input(cudnn.random.integers(dims, -99, 99), dtype)
+    check_add(cudnn, a, cudnn.output((1, 3, 701, 1009), dtype, beta=2), -3, 2)
+
+
 def test_int8_saturates(cudnn):
     a, c = (make(cudnn.random.integers(DIMS, -128, 127), INT8, nhwc) for make in (cudnn.input, cudnn.inout))
     check_add(cudnn, a, c, 0.5, 1)

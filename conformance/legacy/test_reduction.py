@@ -105,6 +105,19 @@ def test_no_finite_value(cudnn, value, op):
     check_reduce(cudnn, op, a, c, propagate_nan=False)
 
 
+@pytest.mark.parametrize("op", SELECTING)
+@pytest.mark.parametrize("dtype", [FLOAT, DOUBLE], ids=str)
+@pytest.mark.parametrize("propagate_nan", [True, False], ids=["propagate", "drop"])
+@pytest.mark.zdnn_only
+def test_extremes_of_long_rows(cudnn, propagate_nan, dtype, op):
+    """zdnn compares their bits, so each mix of signs has a row, alone and with each special value."""
+    mixed = cudnn.random.normal((1, 1, 7, 301))
+    values = np.concatenate([mixed, np.abs(mixed), -np.abs(mixed)], axis=1)
+    values[0, :, 1:, 157] = [np.nan, np.copysign(np.nan, -1), np.inf, -np.inf, 0.0, -0.0]
+    a, c = cudnn.input(values, dtype), cudnn.output((1, 3, 7, 1), dtype)
+    check_reduce(cudnn, op, a, c, propagate_nan=propagate_nan)
+
+
 @pytest.mark.parametrize("op", ["AVG", "MIN", "NORM2", "MUL_NO_ZEROS"])
 @pytest.mark.parametrize("dims", [(2, 70001, 1, 1), (1, 30011, 3, 1), (1, 131, 1100, 1)], ids=str)
 def test_axis_that_threads_share(cudnn, dims, op):

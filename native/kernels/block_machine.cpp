@@ -189,8 +189,8 @@ void run_block(const Step* step, const Step* end, const Instruction* code, const
 void prefetch(const std::vector<BlockMachine::Upcoming>& upcoming, int64_t at, int64_t count) {
   for (const auto& [first, size] : upcoming) {
     for (const char *line = first + at * size, *end = line + count * size; line < end; line += 128) {
-      __builtin_prefetch(line);
-      __builtin_prefetch(line + 64);
+      __builtin_prefetch(line, 0, 2);
+      __builtin_prefetch(line + 64, 0, 2);
     }
   }
 }
@@ -227,15 +227,18 @@ void BlockMachine::run(const Values<T>* values, int64_t count, const std::vector
   if constexpr (std::is_same_v<T, float>) {
     done = vectorized([&, values, count](auto target) {
       using Target = decltype(target);
-      constexpr int kVectors = Target::kRegisters / 2, kLength = kVectors * Target::kBytes / sizeof(float);
-      static_assert(kBlock % kLength == 0);
       const Step *const first = steps_.data(), *const end = first + steps_.size();
       int64_t at = 0;
-      for (; at + kLength <= count; at += kLength) {
-        prefetch(upcoming, at, kLength);
-        run_block<Vector<float, Target::kBytes>>(first, end, code_.data(), values, at,
-                                                 std::make_integer_sequence<int, kVectors>());
-      }
+      const auto run_blocks = [&](auto vectors) {
+        constexpr int kLength = vectors.size() * Target::kBytes / sizeof(float);
+        static_assert(kBlock % kLength == 0);
+        for (; at + kLength <= count; at += kLength) {
+          prefetch(upcoming, at, kLength);
+          run_block<Vector<float, Target::kBytes>>(first, end, code_.data(), values, at, vectors);
+        }
+      };
+      run_blocks(std::make_integer_sequence<int, Target::kRegisters / 2>());
+      if constexpr (Target::kRegisters > 16) run_blocks(std::make_integer_sequence<int, 4>());
       return at;
     });
   }

@@ -36,9 +36,29 @@ std::vector<Layout> tiled_layouts(ElementwiseProgram& program) {
   return layouts;
 }
 
+bool is_one_element(const Layout& layout) {
+  return layout.end_byte() - layout.begin_byte() == size_of(layout.type);
+}
+
+// Whether no tile passes through scratch memory: each input is one number, or laid out as the one dense
+// output.
+template <class T>
+bool only_streams(const ElementwiseProgram& program, const std::vector<Layout>& layouts) {
+  const Layout& output = program.outputs[0].layout;
+  const auto streams = [&](const Layout& input) {
+    return is_one_element(input) || (input.type == kTypeOf<T> && input.strides == output.strides);
+  };
+  return layouts.size() == program.inputs.size() + 1 && output.type == kTypeOf<T> && output.is_dense() &&
+         std::all_of(program.inputs.begin(), program.inputs.end(), streams);
+}
+
 // Tensors that need no conversion are used where they lie, so a tile of them can be longer than L1 holds.
 template <class T>
-int64_t tile_size_for(const std::vector<Layout>& layouts) {
+int64_t tile_size_for(const ElementwiseProgram& program, const std::vector<Layout>& layouts) {
+  constexpr int64_t kLongTile = 16384, kEnoughTiles = 64;
+  if (layouts.size() <= 8 && only_streams<T>(program, layouts) &&
+      layouts.back().dims.product() >= kEnoughTiles * kLongTile)
+    return kLongTile;
   const auto is_converted = [](const Layout& layout) { return layout.type != kTypeOf<T>; };
   const int64_t converted = std::count_if(layouts.begin(), layouts.end(), is_converted);
   return (layouts.size() > 8 ? 4096 : converted ? 8192 : 16384) / sizeof(T);
@@ -50,7 +70,7 @@ class Interpreter {
   explicit Interpreter(ElementwiseProgram program)
       : program_(std::move(program)),
         layouts_(tiled_layouts(program_)),
-        tiling_(layouts_, program_.inputs.size(), tile_size_for<T>(layouts_)),
+        tiling_(layouts_, program_.inputs.size(), tile_size_for<T>(program_, layouts_)),
         machine_(program_),
         is_output_(program_.code.size()) {
     for (const auto& output : program_.outputs) is_output_[output.instruction] = true;
@@ -59,6 +79,7 @@ class Interpreter {
       if (instruction.op < Op::cast) (is_invariant(instruction) ? once_ : each_tile_).push_back(i);
     }
     lay_out_scratch();
+    if (layouts_[program_.inputs.size()].dims.product() < kCachedElements) return;
     for (size_t tensor = 0; tensor < program_.inputs.size() + program_.outputs.size(); ++tensor) {
       if (tiling_.is_in_order(tensor)) streams_.push_back(tensor);
     }
@@ -73,6 +94,7 @@ class Interpreter {
  private:
   using Values = BlockMachine::Values<T>;
   static constexpr int64_t kBlock = BlockMachine::kBlock;
+  static constexpr int64_t kCachedElements = 1 << 21;  // Prefetching only slows tensors that a cache holds.
 
   // A leaf's own memory, and the block that it last came from: a broadcast one survives from tile to tile.
   struct Leaf {
@@ -83,8 +105,7 @@ class Interpreter {
 
   bool is_invariant(const Instruction& leaf) const {
     if (leaf.op != Op::load) return leaf.op == Op::constant;
-    const Layout& input = program_.inputs[leaf.source];
-    return input.end_byte() - input.begin_byte() == size_of(input.type);
+    return is_one_element(program_.inputs[leaf.source]);
   }
 
   void lay_out_scratch() {
@@ -149,7 +170,7 @@ class Interpreter {
 
   // A converted tile is moved all at once, so its successor is due; any other is used block by block.
   static BlockMachine::Upcoming ahead_of(const Block& part) {
-    const int64_t distance = part.type == kTypeOf<T> ? 2 * kBlock : part.rows * part.columns;
+    const int64_t distance = part.type == kTypeOf<T> ? 4 * kBlock : part.rows * part.columns;
     return {part.at(0, distance), size_of(part.type)};
   }
 

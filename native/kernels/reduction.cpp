@@ -62,15 +62,38 @@ class Contest {
   Key kept_, flipped_, worst_, nan_key_;
 };
 
+// Three elements of a row. If none of them is NaN, the row has none, and every extreme is among them.
+template <class T>
+std::array<T, 3> finalists(const T* row, int64_t length) {
+  using Signed = BitsOf<T>;
+  using Unsigned = std::make_unsigned_t<Signed>;
+  Signed most_positive = OrderedKey<T>::kLowest, nearest_zero = OrderedKey<T>::kHighest;
+  Unsigned most_negative = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const Signed bits = math::bit_cast<Signed>(row[i]);
+    most_positive = std::max(most_positive, bits);
+    nearest_zero = std::min(nearest_zero, bits);
+    most_negative = std::max<Unsigned>(most_negative, bits);
+  }
+  return {math::bit_cast<T>(most_positive), math::bit_cast<T>(nearest_zero),
+          math::bit_cast<T>(most_negative)};
+}
+
 template <class T>
 void extremes(const ReductionShape& shape, const Contest<T> contest, const T* src, T* dst) {
   using Key = BitsOf<T>;
+  constexpr int64_t kLongRow = 256;
   const auto key = [=](int64_t i) { return contest.key(src[i]); };
   const auto store = [=](int64_t at, Key best) { dst[at] = contest.value(best); };
   for_each_block(shape, shape.pieces(), [=, pitch = shape.inner](const ReducedBlock& block) {
     Key best = contest.worst();
     if (pitch > 1)
       return fold_columns(block, pitch, best, key, [](Key a, Key b) { return std::max(a, b); }, store);
+    if (block.rows >= kLongRow) {
+      const auto [a, b, c] = finalists(src + block.first, block.rows);
+      if (a == a && b == b && c == c)
+        return store(block.result, std::max({contest.key(a), contest.key(b), contest.key(c)}));
+    }
     for (int64_t i = 0; i < block.rows; ++i) best = std::max(best, key(block.first + i));
     store(block.result, best);
   });
