@@ -79,6 +79,7 @@ def print_summary(groups: dict[str, list[Result]]) -> None:
 
 
 def draw(groups: dict[str, list[Result]], path: Path) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     rows = summary(groups)
@@ -93,7 +94,8 @@ def draw(groups: dict[str, list[Result]], path: Path) -> None:
     axes.set_yticks(range(len(rows)), [f"{group} / {peer}" for group, peer, _ in rows], fontsize=8)
     axes.set_ylim(len(rows), -1)
     axes.set_xlabel("Peer's time over zdnn's: geometric mean and range")
-    figure.savefig(path, metadata={"Date": None})
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "zdnn"}):
+        figure.savefig(path, metadata={"Date": None})
 
 
 def main() -> None:
