@@ -67,7 +67,7 @@ def test_with_the_systems_libraries(run, tmp_path):
 
 
 def check_pkgbuild(run, tmp_path):
-    """Its functions run as makepkg would run them, which Debian has no packages for."""
+    """Its functions run as makepkg would run them. That tool needs installing, and refuses root."""
     script = """
     set -e; startdir=$PWD/zdnn/packaging srcdir=$PWD pkgdir=$PWD/root
     source zdnn/packaging/PKGBUILD
