@@ -64,6 +64,15 @@ def test_winograd(cudnn, name, layout, direction):
     check_winograd(Call(cudnn, direction, WINOGRAD_SHAPES[name], layouts=(layout,) * 3, exact=False))
 
 
+def given_any_call(shapes):
+    return given(
+        shape=shapes,
+        dtype=strategies.float_types,
+        layouts=st.tuples(strategies.layouts, strategies.packed_layouts, strategies.layouts),
+        scales=strategies.blends,
+    )
+
+
 @st.composite
 def winograd_shapes(draw):
     stride, channels, filters = draw(st.integers(1, 2)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
@@ -74,12 +83,7 @@ def winograd_shapes(draw):
 
 
 @every_pass
-@given(
-    shape=winograd_shapes(),
-    dtype=strategies.float_types,
-    layouts=st.tuples(strategies.layouts, strategies.packed_layouts, strategies.layouts),
-    scales=strategies.blends,
-)
+@given_any_call(winograd_shapes())
 def test_any_winograd(cudnn, direction, shape, dtype, layouts, scales):
     check_winograd(Call(cudnn, direction, shape, dtype, layouts, *scales, exact=False))
 
@@ -119,12 +123,7 @@ def depthwise_shapes(draw):
 
 
 @pytest.mark.parametrize("direction", ["Forward", "BackwardData"])
-@given(
-    shape=depthwise_shapes(),
-    dtype=strategies.float_types,
-    layouts=st.tuples(strategies.layouts, strategies.packed_layouts, strategies.layouts),
-    scales=strategies.blends,
-)
+@given_any_call(depthwise_shapes())
 def test_any_depthwise_of_many_channels(cudnn, direction, shape, dtype, layouts, scales):
     Call(cudnn, direction, shape, dtype, layouts, *scales).run_and_check(DIRECT[direction])
 

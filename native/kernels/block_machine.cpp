@@ -82,12 +82,12 @@ std::vector<Step> translate(const ElementwiseProgram& program) {
     if (op < Op::cast) continue;
     if (!code_of(op, false)) {
       for (int operand : operands) read(operand);
-      steps.push_back({Code::call, i, i, -1});
+      steps.push_back({Code::call, i, -1});
     } else {
       const bool swapped = held >= 0 && operands[1] == held && code_of(op, true);
-      if (operands[swapped] != held) steps.push_back({Code::take, i, read(operands[0]), -1});
-      steps.push_back({*code_of(op, swapped), i, read(operands[!swapped]), read(operands[2])});
-      steps.push_back({Code::keep, i, i, -1});
+      if (operands[swapped] != held) steps.push_back({Code::take, read(operands[0]), -1});
+      steps.push_back({*code_of(op, swapped), read(operands[!swapped]), read(operands[2])});
+      steps.push_back({Code::keep, i, -1});
     }
     held = i;
   }
@@ -136,7 +136,7 @@ void run_block(const Step* step, const Step* end, const Instruction* code, const
     const auto multiply = [](V a, V b) { return a * b; };
     switch (step->code) {
       case Code::call:
-        call(code[step->instruction], values, step->first, at, sizeof...(kIndex) * kLanes);
+        call(code[step->first], values, step->first, at, sizeof...(kIndex) * kLanes);
         [[fallthrough]];
       case Code::take: with_tensor([](V, V b) { return b; }); break;
       case Code::keep: {

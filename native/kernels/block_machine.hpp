@@ -39,7 +39,6 @@ class BlockMachine {
   enum class Code : int;
   struct Step {
     Code code;
-    int instruction;    // Whose operator is called.
     int first, second;  // The values that it reads or writes.
   };
 

@@ -12,6 +12,8 @@ namespace zdnn {
 namespace {
 
 constexpr int kMostRows = 6;  // With two vectors each, twelve sums stay in registers.
+template <class T>
+constexpr int kLine = 64 / sizeof(T);
 
 template <class T>
 [[gnu::noinline]] void write_edge(Matrix<T> sums, int64_t rows, int64_t columns, Matrix<T> c,
@@ -44,14 +46,13 @@ void multiply_tile(int64_t depth, Matrix<const T> a, const T* panel, int64_t col
     a.data += a.column_stride;
   };
   // Rows of a are too short for the hardware's prefetcher, so the next strip's are asked for line by line.
-  constexpr int kLine = 64 / sizeof(T);
-  for (; (fetches_next || ahead) && depth >= kLine; depth -= kLine) {
+  for (; (fetches_next || ahead) && depth >= kLine<T>; depth -= kLine<T>) {
     if (ahead) ahead->fetch_share();
 #pragma GCC unroll 6
     for (int i = 0; fetches_next && i < kRows; ++i)
       __builtin_prefetch(a.data + (kRows + i) * a.row_stride, 0, 2);
 #pragma GCC unroll 4
-    for (int i = 0; i < kLine; ++i) step();
+    for (int i = 0; i < kLine<T>; ++i) step();
   }
 #pragma GCC unroll 4
   for (; depth > 0; --depth) step();
@@ -125,6 +126,10 @@ void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels) {
   }
 }
 
+int64_t lookahead_shares(int64_t m, int64_t n, int64_t k) {
+  return ceil_div(m, kMostRows) * ceil_div(n, panel_width<float>()) * ceil_div(k, kLine<float>);
+}
+
 template <class T>
 void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
                      bool accumulate, Lookahead* ahead) {
@@ -132,7 +137,7 @@ void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T
                                                           multiply_strips<T, 3>, multiply_strips<T, 4>,
                                                           multiply_strips<T, 5>, multiply_strips<T, 6>};
   // Fewer than four rows cannot keep the multipliers busy, so some strips are one row shorter instead.
-  const int64_t strips = (m + kMostRows - 1) / kMostRows;
+  const int64_t strips = ceil_div(m, kMostRows);
   int64_t rows = kMostRows;
   while (rows > 1 && strips * (rows - 1) >= m) --rows;
   const int64_t in_full_strips = (m - strips * (rows - 1)) * rows;

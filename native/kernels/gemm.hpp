@@ -43,7 +43,10 @@ int64_t panel_width();
 template <class T>
 void pack_panels(int64_t k, int64_t n, Matrix<const T> b, T* panels);
 
-// Fastest when the panels fit in L2. It fetches a share of `ahead` for each panel, six rows and 16 of k.
+// About how many shares of a Lookahead multiply_panels<float> fetches.
+int64_t lookahead_shares(int64_t m, int64_t n, int64_t k);
+
+// Fastest when the panels fit in L2.
 template <class T>
 void multiply_panels(int64_t m, int64_t n, int64_t k, Matrix<const T> a, const T* panels, Matrix<T> c,
                      bool accumulate, Lookahead* ahead = nullptr);

@@ -118,7 +118,7 @@ class PatchProduct {
       std::optional<Lookahead> next_b;
       if (waits_for_b_) {
         next_b = Piece(b_, data.b, depths[is_last ? 0 : p + 1], is_last ? next_columns : columns)
-                     .lookahead(ceil_div(rows.size(), 6) * ceil_div(n, panel_) * ceil_div(k.size(), 16));
+                     .lookahead(lookahead_shares(rows.size(), n, k.size()));
       }
       for (int64_t i = 0; i < bands.count(); ++i) {
         const Range band = bands[i];
