@@ -182,9 +182,10 @@ void Chains::store(const Tensor& to, Chain value) {
   value = expanded(value, to.dims());
   if (value.is_tensor()) return steps_.copy(to, value.first);
   const std::vector<Tensor*> operands = operands_of(value);
-  const bool needs_widening = std::any_of(operands.begin(), operands.end(), [&](const Tensor* operand) {
-    return is_floating(operand->type()) && !steps_.builder().engine().computes(operand->type());
-  });
+  const auto is_slow = [&](const Tensor* tensor) {
+    return is_floating(tensor->type()) && !steps_.builder().engine().computes(tensor->type());
+  };
+  const bool needs_widening = is_slow(&to) || std::any_of(operands.begin(), operands.end(), is_slow);
   if (!needs_widening && steps_.rounds_exactly_to(to.type()) && emit(to, value)) return;
 
   // oneDNN lacks this mixture of types, or has only reference code for it.
