@@ -19,6 +19,16 @@ To bit_cast(From from) {
   return to;
 }
 
+// x, or `bound` where x is beyond it. Given `?:`, GCC folds the bound's side and computes the other on every
+// raw x. The subnormal numbers that this makes and discards are very slow on Intel processors.
+inline float bounded_by(float x, float bound, bool is_beyond) {
+  const uint32_t mask = -static_cast<uint32_t>(is_beyond);
+  return bit_cast<float>((bit_cast<uint32_t>(bound) & mask) | (bit_cast<uint32_t>(x) & ~mask));
+}
+
+inline float at_most(float x, float highest) { return bounded_by(x, highest, x > highest); }
+inline float at_least(float x, float lowest) { return bounded_by(x, lowest, x < lowest); }
+
 // c0 + c1 x + c2 x^2 + ...
 template <class... Rest>
 float polynomial(float x, float first, Rest... rest) {
@@ -38,7 +48,7 @@ inline float expm1_near_zero(float x) {
 inline float exp(float x) {
   constexpr float kLowest = -87.33f, kHighest = 89.f;
   constexpr float kRounder = 0x1.8p23f;  // Adding it leaves the nearest integer in the low bits.
-  const float bounded = x > kHighest ? kHighest : x < kLowest ? kLowest : x;
+  const float bounded = at_most(at_least(x, kLowest), kHighest);
   const float shifted = bounded * 1.44269504f + kRounder;
   const float n = shifted - kRounder;
   const float rest = (bounded - n * 0.693359375f) + n * 2.12194440e-4f;
@@ -77,7 +87,7 @@ inline float log1p(float x) {
 
 inline float tanh(float x) {
   const float size = std::fabs(x);
-  const float t = expm1(2.f * (size > 10.f ? 10.f : size));
+  const float t = expm1(2.f * at_most(size, 10.f));
   return std::copysign(t / (t + 2.f), x);
 }
 
