@@ -24,6 +24,7 @@ bool may_use(const Onednn& dnnl, dnnl_cpu_isa_t isa) { return (dnnl.get_effectiv
 
 Engine::Bf16 bf16_instructions(const Onednn& dnnl) {
   if (may_use(dnnl, dnnl_cpu_isa_avx512_core_amx)) return Engine::Bf16::amx;
+  if (__builtin_cpu_is("intel")) return Engine::Bf16::none;  // Its AVX512-BF16 is slower than f32.
   return may_use(dnnl, dnnl_cpu_isa_avx512_core_bf16) ? Engine::Bf16::avx512 : Engine::Bf16::none;
 }
 

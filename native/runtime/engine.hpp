@@ -16,7 +16,7 @@ struct Engine {
   bool has_exact_int8;                 // Without VNNI, oneDNN's int8 kernels drop a bit of the weights.
   bool is_gpu = false;                 // A device engine that is no GPU runs oneDNN's CPU kernels.
   PrimitiveSet* primitives = nullptr;  // Of a device engine.
-  // The instructions that the CPU engine has for bf16 products.
+  // The instructions that the CPU engine uses for bf16 products.
   enum class Bf16 { none, avx512, amx } bf16 = Bf16::none;
 
   // Whether primitives of this floating-point type are fast here. Others are widened to f32, and f64 falls to
