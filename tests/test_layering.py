@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 NATIVE = Path(__file__).parent.parent / "native"
-LAYERS = ["abi", "legacy", "backend", "graph", "ops", "plan", "kernels", "runtime", "base"]
+LAYERS = ["abi", "legacy", "backend", "graph", "providers", "ops", "plan", "kernels", "runtime", "base"]
 APART = ["hostcuda", "loader", "include"]
 CONFINED = {
     r"(oneapi/)?dnnl|onednn_functions": {"ops", "plan", "runtime"},
