@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
@@ -14,7 +15,7 @@ namespace zdnn::summary {
 using Counter = std::atomic<uint64_t>;
 static_assert(Counter::is_always_lock_free, "several processes share the counters");
 
-// zdnn/cli/_summary.py reads this layout.
+// zdnn/cli/_counters.py reads this layout.
 struct Row {
   Counter key;  // The hash of the text; 0 while the row is free.
   Counter count;
@@ -24,8 +25,13 @@ struct Row {
 
 namespace {
 
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kFormat = 2;
 constexpr size_t kRows = 512;
+
+struct Tally {
+  Counter unlisted;  // What was counted after the rows ran out.
+  Row rows[kRows];
+};
 
 struct File {
   Counter format;
@@ -34,22 +40,38 @@ struct File {
   Counter unlisted_failures;
   Row calls[kRows];
   Row failures[kRows];
+  // Format 1 ends here.
+  Counter has_loaded_cudnn;
+  Tally engines;
+  Tally staged_steps;
+  Tally dropped;
+  Tally products;
+  Tally fallbacks;
 };
+
+// Sets the size in one step before reserving the space, so that no other process sees a size in between.
+bool make_room(int descriptor) {
+  const off_t size = lseek(descriptor, 0, SEEK_END);
+  const bool is_ours = size == 0 || size == offsetof(File, has_loaded_cudnn) || size == sizeof(File);
+  return is_ours && ftruncate(descriptor, sizeof(File)) == 0 &&
+         posix_fallocate(descriptor, 0, sizeof(File)) == 0;
+}
 
 // The launcher creates the file. A process that outlives the launch finds none, and counts nothing.
 File* map_file() {
   const char* path = std::getenv("ZDNN_SUMMARY_FILE");
   const int descriptor = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
   if (descriptor < 0) return nullptr;
-  const off_t size = lseek(descriptor, 0, SEEK_END);
-  const bool is_ours = size == 0 || size == sizeof(File);
-  void* address = is_ours && posix_fallocate(descriptor, 0, sizeof(File)) == 0
+  void* address = make_room(descriptor)
                       ? mmap(nullptr, sizeof(File), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
                       : MAP_FAILED;
   close(descriptor);
   if (address == MAP_FAILED) return nullptr;
   auto* mapped = static_cast<File*>(address);
   mapped->format = kFormat;
+#ifndef ZDNN_HOST_CUDA
+  mapped->has_loaded_cudnn = 1;
+#endif
   return mapped;
 }
 
@@ -57,20 +79,27 @@ File* map_file() {
 File* const file = map_file();
 
 // Finds or claims the row of a text, by linear probing. NULL if the table is full.
-Row* row_of(Row (&table)[kRows], const char* text) {
+Row* row_of(Row (&table)[kRows], std::string_view text) {
   uint64_t key = 0xcbf29ce484222325;  // FNV-1a
-  for (const char* letter = text; *letter; ++letter) key = (key ^ uint8_t(*letter)) * 0x100000001b3;
+  for (const char letter : text) key = (key ^ uint8_t(letter)) * 0x100000001b3;
   key |= uint64_t{1} << 63;
   for (size_t step = 0; step < kRows; ++step) {
     Row& row = table[(key + step) % kRows];
     uint64_t found = 0;
     if (row.key.compare_exchange_strong(found, key)) {
-      std::snprintf(row.text, sizeof row.text, "%s", text);
+      text.copy(row.text, sizeof row.text - 1);
       return &row;
     }
     if (found == key) return &row;
   }
   return nullptr;
+}
+
+void count(Tally File::* which, std::string_view text) {
+  if (!file) return;
+  Tally& tally = file->*which;
+  Row* row = row_of(tally.rows, text);
+  ++(row ? row->count : tally.unlisted);
 }
 
 uint64_t now() {
@@ -104,5 +133,11 @@ void count_staging(int64_t downloaded_bytes, int64_t uploaded_bytes) {
   file->downloaded_bytes += downloaded_bytes;
   file->uploaded_bytes += uploaded_bytes;
 }
+
+void count_engine(std::string_view description) { count(&File::engines, description); }
+void count_staged_step(std::string_view name) { count(&File::staged_steps, name); }
+void count_dropped(std::string_view what) { count(&File::dropped, what); }
+void count_product(std::string_view function) { count(&File::products, function); }
+void count_fallback(std::string_view name) { count(&File::fallbacks, name); }
 
 }  // namespace zdnn::summary

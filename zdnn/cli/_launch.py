@@ -31,8 +31,8 @@ def _matching(pattern: str, expected: str) -> Callable[[str], str]:
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device",
-        type=_matching(r"auto|cpu|gpu(:\d+)?|sycl-cpu", "auto, cpu, gpu, gpu:N or sycl-cpu"),
-        help="where to compute: auto, cpu, gpu, gpu:N or sycl-cpu (sets ZDNN_DEVICE)",
+        type=_matching(r"auto|cpu|cuda|gpu(:\d+)?|sycl-cpu", "auto, cpu, cuda, gpu, gpu:N or sycl-cpu"),
+        help="where to compute: auto, cpu, cuda, gpu, gpu:N or sycl-cpu (sets ZDNN_DEVICE)",
     )
     parser.add_argument(
         "--cudnn-version",

@@ -1,64 +1,57 @@
-"""Reads the counters that native/base/summary.cpp keeps, and words them for `zdnn run --summary`."""
+"""Words the counters of a launch for `zdnn run --summary`."""
 
 from __future__ import annotations
 
-import struct
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-_FORMAT = 1
-_HEADER = struct.Struct("=4Q")
-_ROW = struct.Struct("=8xQQ488s")
-_FAILURES_SHOWN = 20
+from zdnn.cli._counters import Counters
+
+_LONGEST_LIST = 20
 
 
-@dataclass(frozen=True)
-class _Row:
-    text: str
-    count: int
-    seconds: float
+def _listing(tally: Counter[str], longest: int | None = None) -> Iterator[str]:
+    rows = sorted(tally.items(), key=lambda row: (-row[1], row[0]))
+    shown = rows[:longest]
+    for text, count in shown:
+        yield f"  {count:9}  {text}"
+    if others := sum(count for _, count in rows[len(shown) :]):
+        yield f"  {others:9}  others"
 
 
-def _rows(table: bytes) -> list[_Row]:
-    return [
-        _Row(text.partition(b"\0")[0].decode(errors="replace"), count, nanoseconds / 1e9)
-        for count, nanoseconds, text in _ROW.iter_unpack(table)
-        if count
-    ]
+def _section(title: str, tally: Counter[str], longest: int | None = None) -> Iterator[str]:
+    if tally:
+        yield f"  {title}: {tally.total()}"
+        yield from _listing(tally, longest)
 
 
-def _call_lines(calls: list[_Row]) -> Iterator[str]:
+def _cudnn_lines(counters: Counters) -> Iterator[str]:
+    count, seconds = counters.calls.total(), counters.seconds
+    yield f"zdnn: {count} cuDNN call{'s' * (count != 1)} in {sum(seconds.values()):.3f} s"
     yield f"  {'calls':>9} {'seconds':>9}  function"
-    for row in sorted(calls, key=lambda row: (-row.seconds, row.text)):
-        yield f"  {row.count:9} {row.seconds:9.3f}  {row.text}"
+    for function in sorted(counters.calls, key=lambda function: (-seconds[function], function)):
+        yield f"  {counters.calls[function]:9} {seconds[function]:9.3f}  {function}"
+    yield from _section("computed, by engine", counters.engines)
+    yield from _section("of those, products for cuBLAS", counters.products)
+    downloaded, uploaded = counters.downloaded_bytes, counters.uploaded_bytes
+    yield f"  staged: {downloaded} bytes from the device, {uploaded} bytes to it"
+    yield from _section("steps staged to the host", counters.staged_steps)
+    yield f"  refused: {counters.refused.total() or 'nothing'}"
+    yield from _listing(counters.refused, _LONGEST_LIST)
 
 
-def _failure_lines(failures: list[_Row], unlisted: int) -> Iterator[str]:
-    failures = sorted(failures, key=lambda row: (-row.count, row.text))
-    yield f"  refused: {sum(row.count for row in failures) + unlisted or 'nothing'}"
-    for row in failures[:_FAILURES_SHOWN]:
-        yield f"  {row.count:9}  {row.text}"
-    if others := sum(row.count for row in failures[_FAILURES_SHOWN:]) + unlisted:
-        yield f"  {others:9}  for other reasons, which --trace shows"
+def _lines(counters: Counters) -> Iterator[str]:
+    if not counters.is_complete:
+        yield "zdnn: no summary: the program ran on another release of zdnn, or the disk is full"
+        return
+    if counters.calls:
+        yield from _cudnn_lines(counters)
+    else:
+        loading = "although it loaded it" if counters.has_loaded_cudnn else "and never loaded it"
+        yield f"zdnn: the program never called zdnn, {loading}"
+    yield from _section("PyTorch operators run on the CPU", counters.fallbacks, _LONGEST_LIST)
+    yield from _section("dropped by --host-cuda", counters.dropped, _LONGEST_LIST)
 
 
-def describe(counters: bytes) -> str:
-    """The report on a counter file, which is empty if no process loaded the library."""
-    if not counters:
-        return "zdnn: the program never called zdnn, and never loaded it"
-    version, downloaded, uploaded, unlisted = _HEADER.unpack_from(counters)
-    if version != _FORMAT:
-        return "zdnn: no summary: the program ran on another release of zdnn"
-    middle = (_HEADER.size + len(counters)) // 2
-    calls, failures = _rows(counters[_HEADER.size : middle]), _rows(counters[middle:])
-    if not calls:
-        return "zdnn: the program never called zdnn, although it loaded it"
-    count, seconds = sum(row.count for row in calls), sum(row.seconds for row in calls)
-    return "\n".join(
-        [
-            f"zdnn: {count} cuDNN call{'s' * (count != 1)} in {seconds:.3f} s",
-            *_call_lines(calls),
-            f"  staged: {downloaded} bytes from the device, {uploaded} bytes to it",
-            *_failure_lines(failures, unlisted),
-        ]
-    )
+def describe(counters: Counters) -> str:
+    return "\n".join(_lines(counters))

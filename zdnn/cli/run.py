@@ -9,7 +9,7 @@ import argparse
 import sys
 import tempfile
 
-from zdnn.cli import CommandError, _launch, _process, _summary
+from zdnn.cli import CommandError, _counters, _launch, _process, _summary
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _run_with_summary(command: list[str], environment: dict[str, str]) -> int:
     with tempfile.NamedTemporaryFile(prefix="zdnn-summary-") as counters:
         status = _process.supervise(command, environment | {"ZDNN_SUMMARY_FILE": counters.name})
-        print(_summary.describe(counters.read()), file=sys.stderr, flush=True)
+        print(_summary.describe(_counters.parse(counters.read())), file=sys.stderr, flush=True)
     return _process.end_like(status)
 
 
