@@ -24,9 +24,9 @@ endif()
 set(folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/kernels")
 file(MAKE_DIRECTORY "${folder}")
 
-# add_device_kernel(NAME SOURCE [MACRO=VALUE...]). SOURCE lies beside the calling file.
+# add_device_kernel(NAME SOURCE [MACRO=VALUE...] [-FLAG...]). SOURCE lies beside the calling file.
 function(add_device_kernel name source)
-  list(TRANSFORM ARGN PREPEND -D OUTPUT_VARIABLE macros)
+  list(TRANSFORM ARGN PREPEND -D REGEX "^[^-]" OUTPUT_VARIABLE macros)
   set(module "${folder}/${name}.ptx")
   set(headers "${CMAKE_CURRENT_BINARY_DIR}/${name}.d")
   add_custom_command(OUTPUT "${module}" DEPFILE "${headers}" DEPENDS "${CMAKE_CURRENT_LIST_DIR}/${source}"

@@ -1,0 +1,10 @@
+// The functions that printed kernels call, for one type of arithmetic. A printed module gets a copy of each
+// one that it uses, so none may call another without inlining it.
+#include "providers/gpu/elementwise/functions/conversions.h"
+#include "providers/gpu/elementwise/functions/exponentials.h"
+
+// Programs in float call these in double too.
+#if REAL_BITS == 64
+#include "providers/gpu/elementwise/functions/powers.h"
+#include "providers/gpu/elementwise/functions/trigonometry.h"
+#endif

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "providers/gpu/elementwise/functions/coefficients.h"
+#include "providers/gpu/kernel/real.h"
+
+// Defines the function `name` of one real, from coefficients that begin with the constant term.
+#define DEFINE_POLYNOMIAL(name, ...)                                                   \
+  FUNCTION real name(real x) {                                                         \
+    const real coefficients[] = {__VA_ARGS__};                                         \
+    const int degree = sizeof coefficients / sizeof(real) - 1;                         \
+    real sum = coefficients[degree];                                                   \
+    UNROLL for (int i = degree - 1; i >= 0; --i) sum = fused(sum, x, coefficients[i]); \
+    return sum;                                                                        \
+  }
