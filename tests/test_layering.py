@@ -7,7 +7,7 @@ import pytest
 
 NATIVE = Path(__file__).parent.parent / "native"
 LAYERS = ["abi", "legacy", "backend", "graph", "providers", "ops", "plan", "kernels", "runtime", "base"]
-APART = ["hostcuda", "loader", "include"]
+APART = ["emulated_cuda", "hostcuda", "loader", "include"]
 CONFINED = {
     r"(oneapi/)?dnnl|onednn_functions": {"ops", "plan", "runtime"},
     r"cuda|sycl/|level_zero/|ze_api": {"runtime", "hostcuda"},

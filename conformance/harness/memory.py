@@ -16,6 +16,7 @@ from .datatypes import Array
 from .usm import UsmMemory
 
 ALIGNMENT = 256
+EMULATED_DRIVER = Path(__file__).parents[2] / "build/emulated-cuda/libcuda.so.1"
 
 
 class Memory(Protocol):
@@ -99,6 +100,15 @@ class MockCudaMemory(CudaMemory):
             super().__init__(driver)
 
 
+class EmulatedCudaMemory(CudaMemory):
+    """Device memory of the driver that `make emulated-cuda` builds, which runs kernels on the host."""
+
+    def __init__(self) -> None:
+        if not EMULATED_DRIVER.exists():
+            raise FileNotFoundError(f"{EMULATED_DRIVER} is missing: run `make emulated-cuda` in a checkout")
+        super().__init__(str(EMULATED_DRIVER))
+
+
 class PinnedMemory(HostMemory):
     """Host memory that a CUDA driver owns."""
 
@@ -122,5 +132,6 @@ KINDS: dict[str, Callable[[], Memory]] = {
     "host": HostMemory,
     "cuda": CudaMemory,
     "test-cuda": MockCudaMemory,
+    "emulated-cuda": EmulatedCudaMemory,
     "usm": UsmMemory,
 }
