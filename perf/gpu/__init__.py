@@ -1,0 +1,1 @@
+"""The GPU benchmarks: PyTorch on zdnn, beside NVIDIA's cuDNN and no cuDNN."""
