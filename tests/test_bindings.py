@@ -55,10 +55,35 @@ def test_a_bad_status_raises_and_the_raw_layer_returns_it(library):
     assert error.reason == "cudnnGetProperty: value must not be NULL"
 
 
-def test_a_python_float_is_not_guessed_at(library):
+@pytest.mark.parametrize("alpha", [1.0, 1, True, -2, 65536])
+def test_a_python_number_is_not_guessed_at(library, alpha):
     array = np.zeros((1, 1, 1, 1), np.float32)
     with pytest.raises(TypeError, match=r"alpha .* np\.float32"):
-        add(library, array, array, alpha=1.0)
+        add(library, array, array, alpha)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize("three", [np.float64(3), np.float32(3), np.float16(3), np.int64(3), np.array([3.0])])
+def test_a_numpy_scalar_becomes_the_type_that_cudnn_reads(library, dtype, three):
+    source, target = np.full((2, 1, 1, 1, 2), 2, dtype)
+    add(library, source, target, three)
+    assert (target == 8).all()
+    library.cudnnSetTensor(library.create(), library.tensor(target), target, three)
+    assert (target == 3).all()
+
+
+def test_alpha_may_be_an_address(library):
+    (source, target), alpha = np.ones((2, 1, 1, 1, 2), np.float32), np.array(3, np.float32)
+    add(library, source, target, alpha.ctypes.data)
+    assert (target == 4).all()
+
+
+def test_scalars_follow_a_descriptor_that_the_raw_layer_has_changed(library):
+    array = np.ones((1, 1, 1, 2))
+    descriptor = library.tensor(array.astype(np.float32))
+    library.raw.cudnnSetTensor4dDescriptor(descriptor, 0, library.CUDNN_DATA_DOUBLE, *array.shape)
+    library.cudnnScaleTensor(library.create(), descriptor, array, np.float64(3))
+    assert (array == 3).all()
 
 
 def test_a_read_only_array_is_not_written(library):

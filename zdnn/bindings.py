@@ -11,6 +11,7 @@ import cffi
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from zdnn._scalars import ScalarTypes
 from zdnn.codegen import spec
 from zdnn.codegen.headers import cffi_types
 from zdnn.locate import library_path
@@ -80,6 +81,7 @@ class Library:
         self.ffi.cdef(cffi_types(self.api))
         self.raw = RawLibrary(self.ffi, self.path, self.api)
         vars(self).update(self.api.values)
+        self._scalar_types = ScalarTypes(self.ffi, self.raw, self.api)
 
     def __getattr__(self, name: str) -> Any:
         if not name.startswith("cudnn"):
@@ -145,6 +147,7 @@ class Library:
 
     def _checked(self, raw: Callable[..., Any], function: spec.Function) -> Callable[..., Any]:
         types = self.ffi.typeof(raw).args  # type: ignore[arg-type]
+        with_right_scalars = self._scalar_types.converter(function)
 
         def call(*arguments: Any) -> Any:
             if len(arguments) != len(types):
@@ -152,7 +155,7 @@ class Library:
             # A scalar becomes an array here, so that it outlives the call.
             held: Sequence[Any] = [
                 np.array(value) if isinstance(value, np.generic) and ctype.kind == "pointer" else value
-                for value, ctype in zip(arguments, types, strict=True)
+                for value, ctype in zip(with_right_scalars(arguments), types, strict=True)
             ]
             result = raw(*map(self._convert, held, types, function.params))
             if function.returns != "cudnnStatus_t":
