@@ -48,10 +48,14 @@ class Attention:
     sink: ArrayLike = -np.inf
     keep: ArrayLike = 1.0
     cap: float | None = None
+    is_padding: ArrayLike = False
+    """For each row. Padding has no sink."""
 
     def forward(self) -> dict[str, Array]:
         scores = self._capped() + self.bias
-        results = softmax(np.where(self.visible, scores, -np.inf), self.sink)
+        results = softmax(
+            np.where(self.visible, scores, -np.inf), np.where(self.is_padding, -np.inf, self.sink)
+        )
         return {"o": (results["y"] * self.keep) @ self._for_each_head(self.v), **results}
 
     def backward(self, do: Array) -> dict[str, Array]:

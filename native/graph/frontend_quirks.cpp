@@ -1,8 +1,10 @@
 #include "graph/frontend_quirks.hpp"
 
+#include "graph/lowerer.hpp"
 #include "graph/matching.hpp"
 #include "graph/matmul.hpp"
 #include "graph/reduction.hpp"
+#include "ops/row_softmax.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -21,6 +23,22 @@ bool is_sink_gradient_term(const Graph& graph, const Node* node) {
          any(graph.consumers(*shifted->inputs()[1]), shifts_scores) &&
          std::count_if(graph.nodes().begin(), graph.nodes().end(), is_matmul) == 5;
 }
+
+// -(share * slope), and 0 in padded rows. Their stats are -inf, which makes the sink's share infinite.
+class SinkGradientTermNode : public Node {
+ public:
+  SinkGradientTermNode(const Node& product, const TensorRef& stats)
+      : Node("term of a sink's gradient", {product.inputs()[0], product.inputs()[1], stats},
+             product.outputs()) {}
+
+  void lower(Lowerer& lowerer) const override {
+    const TensorRef& term = outputs()[0];
+    const auto input = [&](int number) { return lowerer.value(inputs()[number], term->dims()); };
+    const Expr is_padding = apply(Op::eq, input(2), kMaskedScore);
+    lowerer.builder().map(lowerer.write(term), select(is_padding, 0.0, -(input(0) * input(1))));
+  }
+  bool takes_ragged_tensors() const override { return true; }
+};
 
 }  // namespace
 
@@ -52,10 +70,8 @@ Graph with_signed_sink_gradient(const Graph& graph) {
   std::vector<NodeRef> nodes = graph.nodes();
   for (NodeRef& node : nodes) {
     if (!is_sink_gradient_term(graph, node.get())) continue;
-    PointwiseSettings negated = static_cast<const PointwiseNode&>(*node).settings();
-    negated.alphas[0] = -1;
-    node = std::make_shared<PointwiseNode>(negated, std::vector{node->inputs()[0], node->inputs()[1]},
-                                           node->outputs()[0]);
+    const Node* shifted = graph.producer(*graph.producer(*node->inputs()[0])->inputs()[0]);
+    node = std::make_shared<SinkGradientTermNode>(*node, shifted->inputs()[1]);
   }
   return Graph(nodes);
 }

@@ -12,7 +12,7 @@ namespace zdnn::graph {
 TensorRef as_row_maxima(const PointwiseSettings& settings, const TensorRef& x, const TensorSpec& y);
 std::vector<NodeRef> with_row_maxima(std::vector<NodeRef> nodes);
 
-// A sink's gradient lacks its minus sign.
+// A sink's gradient lacks its minus sign, and does not leave out padded rows.
 Graph with_signed_sink_gradient(const Graph& graph);
 
 }  // namespace zdnn::graph

@@ -94,7 +94,8 @@ class FusedForwardNode : public FusedNode {
                               before_storing(chain.value(matmul.a), matmul.a->type()),
                               lowerer.read(softmax_.sink), rows(lowerer, matmul.b, matmul.k, false)};
     const Expr tail = padded(lowerer, matmul);
-    softmax_.write_statistics(lowerer, attend(scores, attention, lowerer.output(matmul.c).after(tail)));
+    const RowStatistics statistics = attend(scores, attention, lowerer.output(matmul.c).after(tail));
+    softmax_.write_statistics(lowerer, statistics, scores.products()[0].queries.lengths);
   }
 
  private:

@@ -21,6 +21,7 @@ class Lowerer {
   // Lowers every node. Returns the tensors whose pointers the plan takes, in the order of its slots.
   std::vector<TensorRef> run();
 
+  const Graph& graph() const { return graph_; }
   PlanBuilder& builder() { return builder_; }
   bool fuses() const { return fuse_; }
   ConvMethod conv_method() const { return method_; }

@@ -11,12 +11,25 @@
 namespace zdnn::graph {
 namespace {
 
+// How many operands of the subgraph take a gradient back to this tensor. Tests and indices take none.
+int64_t gradient_paths(const ScoreModifier& modifier, const TensorRef& tensor) {
+  int64_t paths = 0;
+  for (const NodeRef& node : modifier.nodes) {
+    const auto* pointwise = dynamic_cast<const PointwiseNode*>(node.get());
+    const auto mode = pointwise ? pointwise->settings().mode : CUDNN_POINTWISE_IDENTITY;
+    if (mode >= CUDNN_POINTWISE_CMP_EQ && mode <= CUDNN_POINTWISE_GEN_INDEX) continue;
+    for (const TensorRef& input : node->inputs()) paths += is_same(input, tensor);
+  }
+  return paths;
+}
+
 // Whether `scores` are the result of adding a tensor like `d_bias`, and after that only of additions and
-// masks. The bias then has the gradient of the scores themselves.
+// masks, each of which is used once. The bias then has the gradient of the scores themselves. Since the walk
+// stops at a tensor with two uses, it meets no node twice.
 bool ends_with_bias(const ScoreModifier& modifier, const TensorRef& scores, const TensorSpec& d_bias) {
   const auto found = std::find_if(modifier.nodes.begin(), modifier.nodes.end(),
                                   [&](const NodeRef& node) { return is_same(node->outputs()[0], scores); });
-  if (found == modifier.nodes.end()) return false;
+  if (found == modifier.nodes.end() || gradient_paths(modifier, scores) > 1) return false;
   const std::vector<TensorRef>& inputs = (*found)->inputs();
   const auto* node = dynamic_cast<const PointwiseNode*>(found->get());
   if (node && (node->settings().alphas[0] != 1 || node->settings().alphas[1] != 1)) return false;
@@ -24,9 +37,10 @@ bool ends_with_bias(const ScoreModifier& modifier, const TensorRef& scores, cons
     return ends_with_bias(modifier, inputs[0], d_bias);
   if (node->settings().mode != CUDNN_POINTWISE_ADD) return false;
   const auto leads_to_bias = [&](const TensorRef& input) {
-    return input->is_virtual ? ends_with_bias(modifier, input, d_bias) : input->dims() == d_bias.dims();
+    if (input->is_virtual) return ends_with_bias(modifier, input, d_bias);
+    return input->dims() == d_bias.dims() && gradient_paths(modifier, input) == 1;
   };
-  return leads_to_bias(inputs[1]) || (!is_same(inputs[0], inputs[1]) && leads_to_bias(inputs[0]));
+  return leads_to_bias(inputs[1]) || leads_to_bias(inputs[0]);
 }
 
 class SdpaBackwardNode : public Node {
@@ -48,7 +62,7 @@ class SdpaBackwardNode : public Node {
                                   ends_with_bias(sdpa.modifier, sdpa.modifier.output, *sdpa.d_bias)),
                  *sdpa.d_bias,
                  " is the gradient of a bias, so attention's subgraph must add a tensor of its ",
-                 "dimensions, and after that only add and mask");
+                 "dimensions once, and after that only add and mask");
   }
 
   void lower(Lowerer& lowerer) const override {

@@ -70,7 +70,7 @@ class SdpaForwardNode : public Node {
     const Attention attention{masked, dropped_out(lowerer, scores), lowerer.read(sdpa_.softmax.sink),
                               operands.values};
     const RowStatistics statistics = attend_and_scale(lowerer, scores, attention);
-    sdpa_.softmax.write_statistics(lowerer, statistics);
+    sdpa_.softmax.write_statistics(lowerer, statistics, operands.queries.lengths);
     if (sdpa_.amax_s) {
       const Tensor largest = builder.computed(statistics.sum.layout, statistics.normalised(1.0));
       reduce(builder, {Reduction::max}, largest, lowerer.write(sdpa_.amax_s));

@@ -3,8 +3,23 @@
 #include <cmath>
 
 #include "graph/lowerer.hpp"
+#include "graph/matmul.hpp"
+#include "graph/score_chain.hpp"
+#include "ops/attention.hpp"
 
 namespace zdnn::graph {
+namespace {
+
+// The queries' lengths, if elementwise nodes make `scores` from a product of padded sequences. Else null.
+TensorRef query_lengths_behind(const Graph& graph, const TensorSpec& scores) {
+  const Node* node = graph.producer(scores);
+  while (node && is_elementwise(*node) && node->inputs()[0]->is_virtual)
+    node = graph.producer(*node->inputs()[0]);
+  const auto* product = dynamic_cast<const MatmulNode*>(node);
+  return product && product->matmul().c->dims() == scores.dims() ? product->matmul().m : nullptr;
+}
+
+}  // namespace
 
 void Softmax::check(const Dims& score_dims) const {
   const Dims rows = score_dims.with(score_dims.size() - 1, 1);
@@ -18,7 +33,13 @@ void Softmax::check(const Dims& score_dims) const {
                "CUDNN_ATTR_OPERATION_SOFTMAX_STATS_LOG2 needs a tensor for the stats");
 }
 
-void Softmax::write_statistics(Lowerer& lowerer, const RowStatistics& statistics) const {
+void Softmax::write_statistics(Lowerer& lowerer, RowStatistics statistics, const Tensor& lengths) const {
+  if (lengths && (stats || maximum || sum)) {
+    const auto padded = [&](const Tensor& rows, double padding) {
+      return lowerer.builder().computed(rows.layout, within(lengths, rows.rank() - 2, rows, padding));
+    };
+    statistics = {padded(statistics.maximum, kMaskedScore), padded(statistics.sum, 0)};
+  }
   if (maximum) lowerer.alias(maximum, statistics.maximum);
   if (sum) lowerer.alias(sum, statistics.sum);
   if (!stats) return;
@@ -39,7 +60,8 @@ void SoftmaxNode::lower(Lowerer& lowerer) const {
   const Tensor x = lowerer.read(softmax_.x);
   const RowStatistics statistics = new_statistics(builder, scalar_type(x.type()), x.dims());
   const Tensor powers = exponentiate_rows(builder, x, lowerer.read(softmax_.sink), statistics);
-  softmax_.write_statistics(lowerer, statistics);
+  const TensorRef lengths = softmax_.sink ? query_lengths_behind(lowerer.graph(), *softmax_.x) : nullptr;
+  softmax_.write_statistics(lowerer, statistics, lowerer.read(lengths));
   builder.store(lowerer.output(softmax_.y), statistics.normalised(powers));
 }
 

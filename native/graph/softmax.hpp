@@ -15,7 +15,8 @@ struct Softmax {
 
   // Refuses a sink or statistics that do not suit scores of these dimensions.
   void check(const Dims& score_dims) const;
-  void write_statistics(Lowerer& lowerer, const RowStatistics& statistics) const;
+  // Rows from `lengths` on, which may be empty, are padding. They count as fully masked, even with a sink.
+  void write_statistics(Lowerer& lowerer, RowStatistics statistics, const Tensor& lengths) const;
 };
 
 class SoftmaxNode : public Node {

@@ -202,6 +202,7 @@ class Problem:
             attention.bias = attention.bias + values["slopes"] * distances
         if case.sink:
             attention.sink = values["sink"] = self._drawn("sink") + 2
+            attention.is_padding = ~self._exists("q")
         if case.dropout:
             values["mask"] = self._dropout_mask()
             attention.keep = values["mask"] / (1 - case.dropout)

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from ...harness import BFLOAT16
-from .forms import Forward, check
+from .forms import FORMS, Forward, check
 from .problem import CASES, CAUSAL, PADDED, Case, Problem
 
 DECODING = Case(batches=3, heads=8, key_heads=2, queries=1, keys=256, lengths=((1, 1, 1), (256, 31, 130)))
@@ -56,3 +57,11 @@ def test_dropout_uses_the_mask_that_it_reports(cudnn):
     problem.expected = problem.attention.forward()
     problem.check(recorded=False)
     cudnn.check_value([sorted(set(mask.read().flat)), round(mask.read().mean() * 20)], [[0, 1], 15])
+
+
+@pytest.mark.unrecorded
+@pytest.mark.parametrize("form", FORMS)
+def test_padded_rows_have_no_statistics_even_with_a_sink(cudnn, form):
+    stats = check(cudnn, Forward, form, replace(PADDED, sink=True)).outputs["stats"].read()
+    for batch, length in zip(stats, PADDED.lengths[0], strict=True):
+        assert np.isfinite(batch[:, :length]).all() and (batch[:, length:] == -np.inf).all()

@@ -85,6 +85,20 @@ def test_gradient_of_a_bias_that_is_scaled_afterwards(cudnn):
 
 
 @pytest.mark.zdnn_only
+@pytest.mark.parametrize("forks", [1, 60])
+def test_gradient_of_a_bias_that_reaches_the_scores_by_many_paths(cudnn, forks):
+    """Each fork doubles the gradient, and the time of a check that follows every path."""
+
+    def fork_and_join(builder, x):
+        for _ in range(forks):
+            x = builder.apply("ADD", *(builder.apply("ADD", x, builder.scale) for _ in range(2)))
+        return x
+
+    with cudnn.refused("BAD_PARAM", naming="gradient of a bias"):
+        Modified(Backward, fork_and_join).build(Problem(cudnn, Case(bias=(1, 1, 1, 1))))
+
+
+@pytest.mark.zdnn_only
 def test_subgraph_with_no_known_derivative(cudnn):
     modified = Modified(Backward, lambda builder, x: builder.apply("ERF", x))
     with cudnn.refused("NOT_SUPPORTED", naming="differentiate"):
