@@ -1,11 +1,14 @@
 """Convolution nodes, for the tests that need one."""
 
+from math import prod
+
 import numpy as np
 
 from ..harness import FLOAT, INT32, nchw
 from ..harness.descriptors import describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN
+from ..reference.blending import blend
 
 # The attributes that hold x, w and y, or their gradients, and the position of the result among them.
 DIRECTIONS = {
@@ -46,3 +49,26 @@ def simple_graph(cudnn, shape=PLAIN, dtype=FLOAT, layout=nchw):
     graph = Graph(cudnn)
     y = convolve(graph, shape.conv, x, w, cudnn.output(shape.y, dtype, layout))
     return graph, y, shape.conv.forward(x.values, w.values)
+
+
+def expected_result(shape, direction, x, w, y):
+    if direction == "FORWARD":
+        return shape.conv.forward(x, w)
+    if direction == "BACKWARD_DATA":
+        return shape.conv.backward_data(y, w, shape.x)
+    return shape.conv.backward_filter(x, y, shape.w)
+
+
+def check_convolution(cudnn, shape, direction, dtype=FLOAT, layouts=(nchw,) * 3, alpha=1, beta=0, exact=True):
+    draw = cudnn.random.integers if exact else cudnn.random.normal
+    position = DIRECTIONS[direction][1]
+    tensors = [
+        cudnn.output(dims, dtype, layout, beta) if i == position else cudnn.input(draw(dims), dtype, layout)
+        for i, (dims, layout) in enumerate(zip((shape.x, shape.w, shape.y), layouts, strict=True))
+    ]
+    graph = Graph(cudnn)
+    convolve(graph, shape.conv, *tensors, direction, alpha, beta)
+    graph.run()
+    result = expected_result(shape, direction, *(tensor.values for tensor in tensors))
+    output = tensors[position]
+    cudnn.check(output, blend(alpha, result, beta, output.values), exact=exact, roundings=prod(shape.w[1:]))

@@ -16,7 +16,7 @@ from ..legacy.convolution import shape
 from ..reference.normalization import Normalized
 from ..reference.pointwise import INPUT_COUNTS, pointwise
 from .convolution import convolve
-from .test_resample import CASES, settings
+from .resample import CASES, settings
 
 EXACT_MODES = [
     *("ADD", "MUL", "RELU_FWD", "SUB", "MAX", "MIN", "NEG", "ABS", "IDENTITY", "ADD_SQUARE", "RELU_BWD"),

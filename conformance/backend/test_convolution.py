@@ -1,7 +1,6 @@
 """Convolution graphs, alone and with the tails that frameworks fuse."""
 
 from dataclasses import replace
-from math import prod
 
 import numpy as np
 import pytest
@@ -13,7 +12,7 @@ from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN, shape, shapes
 from ..reference.blending import blend
 from ..reference.pointwise import pointwise
-from .convolution import DIRECTIONS, convolve, simple_graph
+from .convolution import DIRECTIONS, check_convolution, convolve, expected_result, simple_graph
 
 ALIGNED = shape((2, 16, 6, 5), (16, 16, 3, 3), padding=1)
 UNEVEN = shape((2, 8, 9, 10), (16, 8, 2, 3), (0, 2), (2, 1), (2, 1))
@@ -29,29 +28,6 @@ SHAPES = {
 
 every_direction = pytest.mark.parametrize("direction", DIRECTIONS)
 both_layouts = pytest.mark.parametrize("layout", [nchw, nhwc])
-
-
-def expected_result(shape, direction, x, w, y):
-    if direction == "FORWARD":
-        return shape.conv.forward(x, w)
-    if direction == "BACKWARD_DATA":
-        return shape.conv.backward_data(y, w, shape.x)
-    return shape.conv.backward_filter(x, y, shape.w)
-
-
-def check_convolution(cudnn, shape, direction, dtype=FLOAT, layouts=(nchw,) * 3, alpha=1, beta=0, exact=True):
-    draw = cudnn.random.integers if exact else cudnn.random.normal
-    position = DIRECTIONS[direction][1]
-    tensors = [
-        cudnn.output(dims, dtype, layout, beta) if i == position else cudnn.input(draw(dims), dtype, layout)
-        for i, (dims, layout) in enumerate(zip((shape.x, shape.w, shape.y), layouts, strict=True))
-    ]
-    graph = Graph(cudnn)
-    convolve(graph, shape.conv, *tensors, direction, alpha, beta)
-    graph.run()
-    result = expected_result(shape, direction, *(tensor.values for tensor in tensors))
-    output = tensors[position]
-    cudnn.check(output, blend(alpha, result, beta, output.values), exact=exact, roundings=prod(shape.w[1:]))
 
 
 @every_direction

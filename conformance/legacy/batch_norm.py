@@ -12,7 +12,7 @@ from ..harness import FLOAT, Array, DataType, Layout, Session, Tensor, nchw
 from ..reference import activation
 from ..reference.blending import blend
 from ..reference.normalization import Normalized, running_average
-from .test_activation import COEF, activation_descriptor
+from .activation import COEF, activation_descriptor
 
 FUNCTIONS = {
     "plain": ("cudnnBatchNormalizationForwardTraining", "cudnnBatchNormalizationBackward"),

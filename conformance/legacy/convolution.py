@@ -5,7 +5,16 @@ from math import prod
 
 from hypothesis import strategies as st
 
-from ..harness import FLOAT, INT8, INT32, UINT8, nchw, nhwc, strategies
+from ..harness import (
+    FLOAT,
+    INT8,
+    INT32,
+    UINT8,
+    nchw,
+    nhwc,
+    strategies,
+)
+from ..reference import convolution
 from ..reference.blending import blend
 from ..reference.convolution import Convolution
 
@@ -164,3 +173,11 @@ class Call:
     def run_and_check(self, algorithm=1, **options):
         self.run(algorithm)
         self.check(**options)
+
+
+def check_backward_bias(cudnn, dy, alpha=1.0, beta=0.0, **tolerance):
+    total = convolution.backward_bias(dy.values)
+    db = cudnn.output(total.shape, dy.dtype, beta=beta)
+    scalars = cudnn.scalar(alpha, dy.dtype), cudnn.scalar(beta, dy.dtype)
+    cudnn.cudnnConvolutionBackwardBias(cudnn.handle, scalars[0], dy.desc, dy, scalars[1], db.desc, db)
+    cudnn.check(db, blend(alpha, total, beta, db.values), **tolerance)

@@ -7,10 +7,12 @@ from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, nchw, nhwc, pitched
 from ..harness.child import run_python
 from ..reference import activation, softmax
 from ..reference.pooling import Pooling
-from . import test_activation, test_pooling, test_softmax
+from . import activation as activation_calls
+from . import pooling as pooling_calls
+from . import softmax as softmax_calls
+from .batch_norm_inference import check_inference, make_parameters
 from .convolution import PASSES, Call, shape
 from .test_add import check_add
-from .test_batch_norm_inference import check_inference, make_parameters
 
 pytestmark = pytest.mark.zdnn_only
 
@@ -37,27 +39,27 @@ def test_every_16_bit_value_rounds_to_nearest_even(cudnn, dtype, alpha):
 def test_activations_keep_relative_accuracy(cudnn, mode, dtype):
     sizes = np.geomspace(1e-20, 30, 500)
     x = cudnn.input(np.stack([sizes, -sizes]), dtype)
-    scale = np.abs(activation.forward(x.values, mode, test_activation.COEF))
-    test_activation.check_forward(cudnn, x, cudnn.output(x.dims, dtype), mode, scale=scale)
+    scale = np.abs(activation.forward(x.values, mode, activation_calls.COEF))
+    activation_calls.check_forward(cudnn, x, cudnn.output(x.dims, dtype), mode, scale=scale)
 
 
 @wide_types
 def test_small_probabilities_keep_relative_accuracy(cudnn, dtype):
     x = cudnn.input(cudnn.random.integers((4, 300), -30, 30), dtype)
     scale = softmax.forward(x.values, "ACCURATE", "CHANNEL")
-    test_softmax.check_forward(cudnn, x, cudnn.output(x.dims, dtype), scale=scale)
+    softmax_calls.check_forward(cudnn, x, cudnn.output(x.dims, dtype), scale=scale)
 
 
 @pytest.mark.parametrize("layout", [nchw, nhwc])
 def test_softmax_over_a_large_vocabulary(cudnn, layout):
     x = cudnn.input(cudnn.random.uniform((1, 250_000, 1, 2), 0, 0.01), FLOAT, layout)
-    test_softmax.check_forward(cudnn, x, cudnn.output(x.dims, FLOAT, layout))
+    softmax_calls.check_forward(cudnn, x, cudnn.output(x.dims, FLOAT, layout))
 
 
 @pytest.mark.parametrize("layout", [nchw, nhwc])
 def test_global_average_of_a_large_image(cudnn, layout):
     x = cudnn.input(np.full((1, 2, 300, 300), 2.9), FLOAT, layout)
-    test_pooling.check_forward(
+    pooling_calls.check_forward(
         cudnn, Pooling("AVERAGE_COUNT_EXCLUDE_PADDING", (300, 300), (0, 0), (1, 1)), x, layout
     )
 
@@ -76,10 +78,10 @@ def test_large_layers(cudnn, dtype, layout):
     def y():
         return cudnn.output(LARGE, dtype, layout)
 
-    test_activation.check_forward(cudnn, x, y(), "SWISH")
-    test_softmax.check_forward(cudnn, x, y(), "LOG", "CHANNEL")
-    test_softmax.check_forward(cudnn, x, y(), "ACCURATE", "INSTANCE")
-    test_pooling.check_forward(cudnn, Pooling("MAX", (3, 3), (1, 1), (2, 2)), x, layout)
+    activation_calls.check_forward(cudnn, x, y(), "SWISH")
+    softmax_calls.check_forward(cudnn, x, y(), "LOG", "CHANNEL")
+    softmax_calls.check_forward(cudnn, x, y(), "ACCURATE", "INSTANCE")
+    pooling_calls.check_forward(cudnn, Pooling("MAX", (3, 3), (1, 1), (2, 2)), x, layout)
     check_inference(cudnn, "SPATIAL", x, y(), make_parameters(cudnn, x, "SPATIAL"))
     check_add(cudnn, x, cudnn.output(LARGE, dtype, nhwc, beta=1), exact=False)
 

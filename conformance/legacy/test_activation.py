@@ -7,35 +7,11 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, unset
-from ..reference import activation
-from ..reference.blending import blend
+from .activation import MODES, activation_descriptor, check_forward, forward_arguments
 
-MODES = ["SIGMOID", "RELU", "TANH", "CLIPPED_RELU", "ELU", "SWISH"]
 DIMS = (2, 5, 3, 4)
-COEF = 0.75
 
 every_mode = pytest.mark.parametrize("mode", MODES)
-
-
-def activation_descriptor(cudnn, mode, coef=COEF, propagate_nan=True):
-    desc = cudnn.create("ActivationDescriptor")
-    nan_option = "CUDNN_PROPAGATE_NAN" if propagate_nan else "CUDNN_NOT_PROPAGATE_NAN"
-    cudnn.cudnnSetActivationDescriptor(desc, f"CUDNN_ACTIVATION_{mode}", nan_option, coef)
-    if mode == "SWISH":
-        cudnn.cudnnSetActivationDescriptorSwishBeta(desc, coef)
-    return desc
-
-
-def forward_arguments(cudnn, desc, x, y, alpha=1.0, beta=0.0):
-    alpha, beta = cudnn.scalar(alpha, x.dtype), cudnn.scalar(beta, x.dtype)
-    return cudnn.named("cudnnActivationForward", cudnn.handle, desc, alpha, x.desc, x, beta, y.desc, y)
-
-
-def check_forward(cudnn, x, y, mode, alpha=1.0, beta=0.0, propagate_nan=True, **tolerance):
-    desc = activation_descriptor(cudnn, mode, COEF, propagate_nan)
-    cudnn.cudnnActivationForward(*forward_arguments(cudnn, desc, x, y, alpha, beta).values())
-    result = activation.forward(x.values, mode, COEF, propagate_nan)
-    cudnn.check(y, blend(alpha, result, beta, y.values), **tolerance)
 
 
 @every_mode

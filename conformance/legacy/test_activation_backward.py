@@ -8,20 +8,15 @@ from hypothesis import strategies as st
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
 from ..reference import activation
-from ..reference.blending import blend
-from .test_activation import COEF, DIMS, MODES, activation_descriptor, every_mode, forward_arguments
-
-
-def arguments(cudnn, mode, x, y, dy, dx, alpha=1.0, beta=0.0):
-    head = cudnn.handle, activation_descriptor(cudnn, mode), cudnn.scalar(alpha, x.dtype)
-    inputs = y.desc, y, dy.desc, dy, x.desc, x
-    return cudnn.named("cudnnActivationBackward", *head, *inputs, cudnn.scalar(beta, x.dtype), dx.desc, dx)
-
-
-def check_backward(cudnn, mode, x, y, dy, dx, alpha=1.0, beta=0.0):
-    cudnn.cudnnActivationBackward(*arguments(cudnn, mode, x, y, dy, dx, alpha, beta).values())
-    result = activation.backward(x.values, y.values, dy.values, mode, COEF)
-    cudnn.check(dx, blend(alpha, result, beta, dx.values), scale=6)
+from .activation import (
+    COEF,
+    MODES,
+    activation_descriptor,
+    backward_arguments,
+    check_backward,
+    forward_arguments,
+)
+from .test_activation import DIMS, every_mode
 
 
 def forward_pair(cudnn, mode, dims=DIMS, dtype=FLOAT, layouts=(nchw, nchw)):
@@ -66,7 +61,7 @@ def test_finite_differences(cudnn, mode):
 
     x, dy = (cudnn.input(cudnn.random.normal(DIMS), DOUBLE) for _ in range(2))
     y, dx = cudnn.input(forward(x.values), DOUBLE), cudnn.output(DIMS, DOUBLE)
-    cudnn.cudnnActivationBackward(*arguments(cudnn, mode, x, y, dy, dx).values())
+    cudnn.cudnnActivationBackward(*backward_arguments(cudnn, mode, x, y, dy, dx).values())
     assert_gradient(forward, x.values, dy.values, dx.read())
 
 
@@ -89,7 +84,7 @@ def test_only_one_of_x_and_y_is_needed(cudnn, mode):
     x, y = forward_pair(cudnn, mode)
     dy, dx = cudnn.input(cudnn.random.normal(DIMS)), cudnn.output(DIMS)
     unread = "x" if mode in ("SIGMOID", "TANH", "ELU") else "y"
-    cudnn.cudnnActivationBackward(*(arguments(cudnn, mode, x, y, dy, dx) | {unread: None}).values())
+    cudnn.cudnnActivationBackward(*(backward_arguments(cudnn, mode, x, y, dy, dx) | {unread: None}).values())
     cudnn.check(dx, activation.backward(x.values, y.values, dy.values, mode, COEF), scale=6)
 
 
@@ -104,5 +99,5 @@ BAD_CALLS = {
 @pytest.mark.parametrize("fault", BAD_CALLS)
 def test_bad_call(cudnn, fault):
     x, y = forward_pair(cudnn, "RELU")
-    good = arguments(cudnn, "RELU", x, y, cudnn.input(x.values), cudnn.output(DIMS))
+    good = backward_arguments(cudnn, "RELU", x, y, cudnn.input(x.values), cudnn.output(DIMS))
     check_bad_call(cudnn, "cudnnActivationBackward", good, fault, BAD_CALLS[fault])

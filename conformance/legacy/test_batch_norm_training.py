@@ -12,7 +12,8 @@ from ..harness.faults import check_bad_call, described, nulls
 from ..harness.gradients import assert_gradient_at
 from ..reference.normalization import running_average
 from .batch_norm import EPSILON, FACTOR, FUNCTIONS, BatchNorm, role
-from .test_batch_norm_inference import MODES, every_mode
+from .batch_norm_inference import MODES
+from .test_batch_norm_inference import every_mode
 from .test_descriptors import read_tensor
 
 FUSIONS = {"none": {}, "relu": {"activation": "RELU"}, "add-relu": {"activation": "RELU", "adds": True}}

@@ -19,9 +19,16 @@ from ..harness import (
     pitched,
     strategies,
 )
-from ..reference import convolution
-from ..reference.blending import blend
-from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, Call, layer_shapes, shape, shapes
+from .convolution import (
+    ALGORITHM_COUNT,
+    PASSES,
+    PLAIN,
+    Call,
+    check_backward_bias,
+    layer_shapes,
+    shape,
+    shapes,
+)
 
 SHAPES = {
     "3x3": PLAIN,
@@ -214,14 +221,6 @@ def test_int8_sums_past_the_exact_range_of_float(cudnn):
 )
 def test_any_int8_convolution(cudnn, shape, layouts, output_type, scales):
     Call(cudnn, "Forward", shape, INT8, layouts, *scales, output_type=output_type).run_and_check()
-
-
-def check_backward_bias(cudnn, dy, alpha=1.0, beta=0.0, **tolerance):
-    total = convolution.backward_bias(dy.values)
-    db = cudnn.output(total.shape, dy.dtype, beta=beta)
-    scalars = cudnn.scalar(alpha, dy.dtype), cudnn.scalar(beta, dy.dtype)
-    cudnn.cudnnConvolutionBackwardBias(cudnn.handle, scalars[0], dy.desc, dy, scalars[1], db.desc, db)
-    cudnn.check(db, blend(alpha, total, beta, db.values), **tolerance)
 
 
 @both_layouts

@@ -6,9 +6,9 @@ import pytest
 from ..harness import DOUBLE, FLOAT, HALF, nchw, nhwc
 from ..reference.pooling import Pooling
 from .convolution import PASSES, PLAIN, Call, shape
+from .pooling import MODES, check_forward, pooling_descriptor
 from .test_convolution_queries import find
 from .test_descriptors import shape_descriptors
-from .test_pooling import MODES, check_forward, pooling_descriptor
 
 pytestmark = pytest.mark.zdnn_only
 

@@ -7,43 +7,16 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, fault_cases, nulls, unset
-from .dropout import no_dropout, seeded_dropout
+from .dropout import backward, check_both_passes, forward, no_dropout, seeded_dropout, tensors
 
 DIMS = (2, 5, 3, 7)
 LARGE = (4, 8, 64, 64)
-
-
-def forward(cudnn, desc, x, y):
-    """Returns the reserve space."""
-    reserve = cudnn.workspace(cudnn.query("cudnnDropoutGetReserveSpaceSize", x.desc))
-    cudnn.cudnnDropoutForward(cudnn.handle, desc, x.desc, x, y.desc, y, reserve, reserve.size)
-    return reserve
-
-
-def backward(cudnn, desc, dy, dx, reserve):
-    cudnn.cudnnDropoutBackward(cudnn.handle, desc, dy.desc, dy, dx.desc, dx, reserve, reserve.size)
 
 
 def next_mask(cudnn, desc, dims=DIMS):
     y = cudnn.output(dims)
     forward(cudnn, desc, cudnn.input(np.ones(dims)), y)
     return y.read() != 0
-
-
-def check_both_passes(cudnn, probability, x, y, dy, dx):
-    """No element of x may be 0, so that y shows the mask."""
-    desc, _ = seeded_dropout(cudnn, probability)
-    reserve = forward(cudnn, desc, x, y)
-    factors = (y.read() != 0) / (1 - probability)
-    cudnn.check(y, x.values * factors, recorded=False, roundings=1)
-    backward(cudnn, desc, dy, dx, reserve)
-    cudnn.check(dx, dy.values * factors, recorded=False, roundings=1)
-
-
-def tensors(cudnn, dims, dtype, layouts):
-    x, dy = (cudnn.input(cudnn.random.uniform(dims, 1, 2), dtype, layout) for layout in layouts[:2])
-    y, dx = (cudnn.output(dims, dtype, layout) for layout in layouts[2:])
-    return x, y, dy, dx
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ..harness import FLOAT, mirrored, nchw, strategies
 from ..reference.pooling import Pooling
-from . import test_activation, test_add, test_batch_norm_inference, test_pooling, test_softmax
+from . import activation, batch_norm_inference, pooling, softmax, test_add, test_softmax
 from .convolution import PASSES, Call, shape, shapes
 
 SAME = shape((2, 5, 3, 4), (5, 5, 3, 3), padding=1)
@@ -31,24 +31,22 @@ OPERATIONS = {
     "add": ("cudnnAddTensor", test_add.add_arguments),
     "relu": (
         "cudnnActivationForward",
-        lambda cudnn, x, y: test_activation.forward_arguments(
-            cudnn, test_activation.activation_descriptor(cudnn, "RELU"), x, y
+        lambda cudnn, x, y: activation.forward_arguments(
+            cudnn, activation.activation_descriptor(cudnn, "RELU"), x, y
         ),
     ),
     "pooling": (
         "cudnnPoolingForward",
-        lambda cudnn, x, y: test_pooling.forward_arguments(
-            cudnn, Pooling("MAX", (3, 3), (1, 1), (1, 1)), x, y
-        ),
+        lambda cudnn, x, y: pooling.forward_arguments(cudnn, Pooling("MAX", (3, 3), (1, 1), (1, 1)), x, y),
     ),
     "softmax": (
         "cudnnSoftmaxForward",
         lambda cudnn, x, y: test_softmax.good_arguments(cudnn) | {"xDesc": x.desc, "x": x, "y": y},
     ),
     "batch-norm": (
-        test_batch_norm_inference.FUNCTION,
-        lambda cudnn, x, y: test_batch_norm_inference.inference_arguments(
-            cudnn, "SPATIAL", x, y, test_batch_norm_inference.make_parameters(cudnn, x, "SPATIAL")
+        batch_norm_inference.FUNCTION,
+        lambda cudnn, x, y: batch_norm_inference.inference_arguments(
+            cudnn, "SPATIAL", x, y, batch_norm_inference.make_parameters(cudnn, x, "SPATIAL")
         ),
     ),
     "convolution-0": convolution("Forward", 0),
@@ -90,9 +88,9 @@ mirrored_pairs = st.sampled_from([(mirrored, nchw), (nchw, mirrored), (mirrored,
 def test_negative_strides_in_any_layer(cudnn, dims, dtype, layouts):
     x = cudnn.input(cudnn.random.integers(dims), dtype, layouts[0])
     test_add.check_add(cudnn, x, cudnn.output(dims, dtype, layouts[1], beta=1))
-    test_activation.check_forward(cudnn, x, cudnn.output(dims, dtype, layouts[1]), "RELU")
-    test_softmax.check_forward(cudnn, x, cudnn.output(dims, dtype, layouts[1]))
-    test_pooling.check_forward(cudnn, Pooling("MAX", (3, 3), (1, 1), (2, 1)), x, layouts[1])
+    activation.check_forward(cudnn, x, cudnn.output(dims, dtype, layouts[1]), "RELU")
+    softmax.check_forward(cudnn, x, cudnn.output(dims, dtype, layouts[1]))
+    pooling.check_forward(cudnn, Pooling("MAX", (3, 3), (1, 1), (2, 1)), x, layouts[1])
 
 
 @pytest.mark.zdnn_only

@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, outcome, unset
-from ..reference.blending import blend
 from ..reference.pooling import Pooling
+from .pooling import MODES, check_forward, forward_arguments, pooling_descriptor
 from .test_descriptors import read
 
-MODES = ["MAX", "MAX_DETERMINISTIC", "AVERAGE_COUNT_INCLUDE_PADDING", "AVERAGE_COUNT_EXCLUDE_PADDING"]
 DIMS = (2, 3, 8, 7)
 # x's dimensions, then the window, padding and stride.
 SHAPES = {
@@ -24,30 +23,6 @@ SHAPES = {
 
 every_mode = pytest.mark.parametrize("mode", MODES)
 both_layouts = pytest.mark.parametrize("layout", [nchw, nhwc])
-
-
-def pooling_descriptor(cudnn, pool):
-    desc = cudnn.create("PoolingDescriptor")
-    nan_option = "CUDNN_PROPAGATE_NAN" if pool.propagate_nan else "CUDNN_NOT_PROPAGATE_NAN"
-    geometry = len(pool.window), pool.window, pool.padding, pool.stride
-    cudnn.cudnnSetPoolingNdDescriptor(desc, f"CUDNN_POOLING_{pool.mode}", nan_option, *geometry)
-    return desc
-
-
-def forward_arguments(cudnn, pool, x, y, alpha=1.0, beta=0.0):
-    desc, alpha, beta = (
-        pooling_descriptor(cudnn, pool),
-        cudnn.scalar(alpha, x.dtype),
-        cudnn.scalar(beta, x.dtype),
-    )
-    return cudnn.named("cudnnPoolingForward", cudnn.handle, desc, alpha, x.desc, x, beta, y.desc, y)
-
-
-def check_forward(cudnn, pool, x, layout=nchw, alpha=1.0, beta=0.0, y_dims=None):
-    y = cudnn.output(y_dims or pool.output_dims(x.dims), x.dtype, layout, beta)
-    cudnn.cudnnPoolingForward(*forward_arguments(cudnn, pool, x, y, alpha, beta).values())
-    exact = pool.mode.startswith("MAX") and beta == 0
-    cudnn.check(y, blend(alpha, pool.forward(x.values, y.dims), beta, y.values), exact=exact, scale=3)
 
 
 @st.composite

@@ -7,18 +7,9 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
-from ..reference.blending import blend
 from ..reference.pooling import Pooling
-from .test_pooling import (
-    DIMS,
-    SHAPES,
-    both_layouts,
-    check_forward,
-    every_mode,
-    forward_arguments,
-    pooling_descriptor,
-    poolings,
-)
+from .pooling import backward_arguments, check_backward, check_forward, forward_arguments
+from .test_pooling import DIMS, SHAPES, both_layouts, every_mode, poolings
 
 # Each image is cut into slabs, with windows across the cuts.
 LARGE = {
@@ -26,22 +17,6 @@ LARGE = {
     "deep": ((1, 120, 20, 19), (3, 3), (1, 1), (1, 1)),
     "3d": ((1, 2, 25, 40, 40), (3, 5, 9), (1, 1, 1), (2, 5, 8)),
 }
-
-
-def arguments(cudnn, pool, x, dy, dx, alpha=1.0, beta=0.0):
-    y = cudnn.input(pool.forward(x.values, dy.dims), dy.dtype, dy.strides)
-    head = cudnn.handle, pooling_descriptor(cudnn, pool), cudnn.scalar(alpha, x.dtype)
-    inputs = y.desc, y, dy.desc, dy, x.desc, x
-    return cudnn.named("cudnnPoolingBackward", *head, *inputs, cudnn.scalar(beta, x.dtype), dx.desc, dx)
-
-
-def check_backward(cudnn, pool, x, layouts=(nchw, nchw), alpha=1.0, beta=0.0, ceil=False, absent=()):
-    dy = cudnn.input(cudnn.random.integers(pool.output_dims(x.dims, ceil), 1, 4), x.dtype, layouts[0])
-    dx = cudnn.output(x.dims, x.dtype, layouts[1], beta)
-    cudnn.cudnnPoolingBackward(
-        *(arguments(cudnn, pool, x, dy, dx, alpha, beta) | dict.fromkeys(absent)).values()
-    )
-    cudnn.check(dx, blend(alpha, pool.backward(x.values, dy.values), beta, dx.values), scale=16)
 
 
 @every_mode
@@ -124,7 +99,7 @@ def test_finite_differences(cudnn, name, mode):
 
     x, dy = (cudnn.input(cudnn.random.normal(shape), DOUBLE) for shape in (dims, pool.output_dims(dims)))
     dx = cudnn.output(dims, DOUBLE)
-    cudnn.cudnnPoolingBackward(*arguments(cudnn, pool, x, dy, dx).values())
+    cudnn.cudnnPoolingBackward(*backward_arguments(cudnn, pool, x, dy, dx).values())
     assert_gradient(forward, x.values, dy.values, dx.read())
 
 
@@ -155,5 +130,5 @@ BAD_CALLS = {
 @pytest.mark.parametrize("fault", BAD_CALLS)
 def test_bad_call(cudnn, fault):
     x, dy = cudnn.input(cudnn.random.normal(DIMS)), cudnn.input(cudnn.random.normal((2, 3, 4, 4)))
-    good = arguments(cudnn, Pooling("MAX", *SHAPES["3x3"][1:]), x, dy, cudnn.output(DIMS))
+    good = backward_arguments(cudnn, Pooling("MAX", *SHAPES["3x3"][1:]), x, dy, cudnn.output(DIMS))
     check_bad_call(cudnn, "cudnnPoolingBackward", good, fault, BAD_CALLS[fault])

@@ -7,27 +7,9 @@ from hypothesis import strategies as st
 
 from ..harness import FLOAT, FLOAT_TYPES, HALF, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, unset
-from ..reference import softmax
-from ..reference.blending import blend
+from .softmax import ALGORITHMS, MODES, check_forward
 
-ALGORITHMS = ["FAST", "ACCURATE", "LOG"]
-MODES = ["INSTANCE", "CHANNEL"]
 DIMS = (2, 5, 3, 4)
-
-
-def check_forward(cudnn, x, y, algorithm="ACCURATE", mode="CHANNEL", alpha=1.0, beta=0.0, **tolerance):
-    cudnn.cudnnSoftmaxForward(
-        cudnn.handle,
-        f"CUDNN_SOFTMAX_{algorithm}",
-        f"CUDNN_SOFTMAX_MODE_{mode}",
-        cudnn.scalar(alpha, x.dtype),
-        x.desc,
-        x,
-        cudnn.scalar(beta, x.dtype),
-        y.desc,
-        y,
-    )
-    cudnn.check(y, blend(alpha, softmax.forward(x.values, algorithm, mode), beta, y.values), **tolerance)
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)

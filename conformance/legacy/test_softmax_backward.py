@@ -1,31 +1,16 @@
 """cudnnSoftmaxBackward."""
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
-from ..reference import softmax
-from ..reference.blending import blend
-from .test_softmax import ALGORITHMS, DIMS, MODES, check_forward
+from .softmax import ALGORITHMS, MODES, backward_arguments, check_backward, check_forward
+from .test_softmax import DIMS
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 every_mode = pytest.mark.parametrize("mode", MODES)
-
-
-def arguments(cudnn, algorithm, mode, y, dy, dx, alpha=1.0, beta=0.0):
-    head = cudnn.handle, f"CUDNN_SOFTMAX_{algorithm}", f"CUDNN_SOFTMAX_MODE_{mode}"
-    alpha, beta = cudnn.scalar(alpha, y.dtype), cudnn.scalar(beta, y.dtype)
-    return cudnn.named("cudnnSoftmaxBackward", *head, alpha, y.desc, y, dy.desc, dy, beta, dx.desc, dx)
-
-
-def check_backward(cudnn, algorithm, mode, dy, dx, y_layout=nchw, alpha=1.0, beta=0.0):
-    y = cudnn.input(softmax.forward(cudnn.random.normal(dy.dims), algorithm, mode), dy.dtype, y_layout)
-    cudnn.cudnnSoftmaxBackward(*arguments(cudnn, algorithm, mode, y, dy, dx, alpha, beta).values())
-    result = softmax.backward(y.values, dy.values, algorithm, mode)
-    cudnn.check(dx, blend(alpha, result, beta, dx.values), scale=max(3, np.abs(result).max()))
 
 
 @every_algorithm
@@ -65,7 +50,7 @@ def test_finite_differences(cudnn, mode, algorithm):
 
     x, dy = cudnn.random.normal(DIMS), cudnn.input(cudnn.random.normal(DIMS), DOUBLE)
     y, dx = cudnn.input(forward(x), DOUBLE), cudnn.output(DIMS, DOUBLE)
-    cudnn.cudnnSoftmaxBackward(*arguments(cudnn, algorithm, mode, y, dy, dx).values())
+    cudnn.cudnnSoftmaxBackward(*backward_arguments(cudnn, algorithm, mode, y, dy, dx).values())
     assert_gradient(forward, x, dy.values, dx.read())
 
 
@@ -95,5 +80,5 @@ BAD_CALLS = {
 @pytest.mark.parametrize("fault", BAD_CALLS)
 def test_bad_call(cudnn, fault):
     y, dy = (cudnn.input(cudnn.random.normal(DIMS)) for _ in range(2))
-    good = arguments(cudnn, "ACCURATE", "CHANNEL", y, dy, cudnn.output(DIMS))
+    good = backward_arguments(cudnn, "ACCURATE", "CHANNEL", y, dy, cudnn.output(DIMS))
     check_bad_call(cudnn, "cudnnSoftmaxBackward", good, fault, BAD_CALLS[fault])

@@ -5,28 +5,14 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, mirrored, nchw, nhwc, pitched, strategies
+from ..harness import FLOAT, FLOAT_TYPES, HALF, INT8, mirrored, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, fault_cases, nulls
 from ..reference import transform as reference
-from ..reference.blending import blend
 from .convolution import FORMATS, Call, convolution_descriptor, filter_descriptor, shape, shapes
+from .transform import NONE, check_copy, check_transform, transform_descriptor
 
 DIMS = (2, 3, 4, 5)
 TYPES = [*FLOAT_TYPES, INT8]
-NONE = (0, 0, 0, 0)
-
-
-def scalars(cudnn, x, y, scales):
-    """They are doubles if either tensor is."""
-    return [cudnn.scalar(scale, DOUBLE if y.dtype is DOUBLE else x.dtype) for scale in scales]
-
-
-def check_copy(cudnn, dims, types, layouts, scales):
-    x = cudnn.input(cudnn.random.integers(dims, -100, 100), types[0], layouts[0])
-    y = cudnn.output(dims, types[1], layouts[1], scales[1])
-    alpha, beta = scalars(cudnn, x, y, scales)
-    cudnn.cudnnTransformTensor(cudnn.handle, alpha, x.desc, x, beta, y.desc, y)
-    cudnn.check(y, blend(scales[0], x.values, scales[1], y.values), exact=True)
 
 
 @pytest.mark.parametrize("result", TYPES, ids=str)
@@ -50,35 +36,11 @@ def test_any_copy(cudnn, dims, types, layouts, scales):
     check_copy(cudnn, dims, types, layouts, scales)
 
 
-def transform_descriptor(cudnn, before=NONE, after=NONE, folds=(1, 1), unfolds=False, layout=nchw):
-    desc = cudnn.create("TensorTransformDescriptor")
-    cudnn.cudnnSetTensorTransformDescriptor(
-        desc, len(before), FORMATS[layout], before, after, folds or None, int(unfolds)
-    )
-    return desc
-
-
 def settings_of(cudnn, desc, rank=4):
     layout, direction = cudnn.ffi.new("cudnnTensorFormat_t*"), cudnn.ffi.new("cudnnFoldingDirection_t*")
     arrays = np.zeros(rank, np.int32), np.zeros(rank, np.int32), np.zeros(rank - 2, np.uint32)
     cudnn.cudnnGetTensorTransformDescriptor(desc, rank, layout, *arrays, direction)
     return layout[0], *arrays, direction[0]
-
-
-def check_transform(cudnn, dims, settings, dtype=FLOAT, layouts=(nchw, nchw), scales=(1, 0), is_filter=False):
-    before, after, folds, unfolds = settings
-    x = cudnn.input(cudnn.random.integers(dims, -50, 50), dtype, layouts[0])
-    result = (reference.unfold if unfolds else reference.fold)(x.values, before, after, folds)
-    y = cudnn.output(result.shape, dtype, layouts[1], scales[1])
-    desc = transform_descriptor(cudnn, *settings, layout=nhwc if layouts[1] is nhwc else nchw)
-    if is_filter:
-        x.desc, y.desc = (
-            filter_descriptor(cudnn, t.dims, dtype, layout) for t, layout in zip((x, y), layouts, strict=True)
-        )
-    alpha, beta = scalars(cudnn, x, y, scales)
-    function = cudnn.cudnnTransformFilter if is_filter else cudnn.cudnnTransformTensorEx
-    function(cudnn.handle, desc, alpha, x.desc, x, beta, y.desc, y)
-    cudnn.check(y, blend(scales[0], result, scales[1], y.values), exact=True)
 
 
 TRANSFORMS = {

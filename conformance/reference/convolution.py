@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -31,14 +32,14 @@ class Convolution:
         y = np.zeros(self.output_dims(x.shape, w.shape))
         padded = np.pad(x, self._margins())
         for tap, window in self._taps(w.shape, y.shape):
-            product = np.einsum("ngc...,gkc->ngk...", self._split(padded[window], 1), self._split(w[tap], 0))
+            product = self._matrices(w[tap]) @ self._rows(padded[window])
             y += product.reshape(y.shape)
         return y
 
     def backward_data(self, dy: Array, w: Array, x_dims: Sequence[int]) -> Array:
         padded = np.zeros(self._padded(x_dims))
         for tap, window in self._taps(w.shape, dy.shape):
-            product = np.einsum("ngk...,gkc->ngc...", self._split(dy, 1), self._split(w[tap], 0))
+            product = self._matrices(w[tap]).swapaxes(1, 2) @ self._rows(dy)
             padded[window] += product.reshape(padded[window].shape)
         margins = zip(self._margins(), x_dims, strict=True)
         return padded[tuple(slice(before, before + size) for (before, _), size in margins)]
@@ -47,8 +48,8 @@ class Convolution:
         dw = np.zeros(w_dims)
         padded = np.pad(x, self._margins())
         for tap, window in self._taps(w_dims, dy.shape):
-            rows = [self._split(t.reshape(*t.shape[:2], -1), 1) for t in (dy, padded[window])]
-            dw[tap] = np.einsum("ngkp,ngcp->gkc", *rows).reshape(w_dims[:2])
+            products = self._rows(dy) @ self._rows(padded[window]).swapaxes(2, 3)
+            dw[tap] = products.sum(0).reshape(w_dims[:2])
         return dw
 
     def _margins(self) -> list[tuple[int, int]]:
@@ -57,8 +58,14 @@ class Convolution:
     def _padded(self, dims: Sequence[int]) -> list[int]:
         return [size + sum(margin) for size, margin in zip(dims, self._margins(), strict=True)]
 
-    def _split(self, array: Array, axis: int) -> Array:
-        return array.reshape(*array.shape[:axis], self.groups, -1, *array.shape[axis + 1 :])
+    def _rows(self, images: Array) -> Array:
+        """[image, group, channel, pixel]"""
+        dims = len(images), self.groups, images.shape[1] // self.groups, prod(images.shape[2:])
+        return np.ascontiguousarray(images).reshape(dims)
+
+    def _matrices(self, weights: Array) -> Array:
+        """[group, filter, channel] of one tap."""
+        return np.ascontiguousarray(weights).reshape(self.groups, -1, weights.shape[1])
 
     def _taps(self, w_dims: Sequence[int], y_dims: Sequence[int]) -> Iterator[tuple[Any, Any]]:
         """The index of each tap in the filter, and of the padded inputs that it multiplies."""

@@ -11,9 +11,9 @@ from zdnn import CudnnError
 
 from ..harness import FLOAT, Session, nchw, pitched
 from ..harness.memory import HostMemory, PinnedMemory
+from ..legacy.activation import activation_descriptor, forward_arguments
 from ..legacy.convolution import PASSES, PLAIN, Call
-from ..legacy.test_activation import activation_descriptor, forward_arguments
-from ..legacy.test_convolution_fused import check_fused
+from ..legacy.convolution_fused import check_fused
 
 pytestmark = [pytest.mark.zdnn_only, pytest.mark.memory("test-cuda")]
 

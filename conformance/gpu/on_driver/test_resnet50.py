@@ -3,9 +3,9 @@
 import pytest
 
 from ...harness import FLOAT, HALF, nchw, nhwc
+from ...legacy.activation import activation_descriptor
 from ...legacy.convolution import OPERANDS, PASSES, convolution_descriptor, filter_descriptor, shape
-from ...legacy.test_activation import activation_descriptor
-from ...legacy.test_pooling import pooling_descriptor
+from ...legacy.pooling import pooling_descriptor
 from ...reference.pooling import Pooling
 
 BATCH = 8
