@@ -51,18 +51,13 @@ Handler combination(std::string_view operation) {
 
 void set_predicate(Decoder& d) {
   const Type type = d.take_type(kComparedTypes), predicate = *find_type("pred");
+  if (d.operand(0).kind == Operand::list) d.refuse("ZLUDA refuses or ignores a second destination");
   const std::string_view operation = d.take_one_of("and or xor");
-  const bool has_complement = d.operand(0).kind == Operand::list;
-  if (operation.empty() && !has_complement) return compare(d, d.destination(0, predicate), type);
-
-  const Row holds = d.builder.new_row(false), other = d.builder.new_row(false);
+  const Row result = d.destination(0, predicate);
+  if (operation.empty()) return compare(d, result, type);
+  const Row holds = d.builder.new_row(false);
   compare(d, holds, type);
-  d.copy(other, operation.empty() ? d.builder.constant(0, false) : d.source(3, predicate), predicate);
-  const Operand& first = has_complement ? d.elements(0, 2)[0] : d.operand(0);
-  d.emit(combination(operation), {d.destination(first, predicate)}, {holds, other});
-  if (!has_complement) return;
-  const Row fails = d.compute(lanewise([](u32 a) { return ~a; }), predicate, {holds});
-  d.emit(combination(operation), {d.destination(d.elements(0, 2)[1], predicate)}, {fails, other});
+  d.emit(combination(operation), {result}, {holds, d.source(3, predicate)});
 }
 
 void set_value(Decoder& d) {

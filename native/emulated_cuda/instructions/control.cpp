@@ -23,6 +23,11 @@ void leave(Decoder& d) {
   d.builder.leave_function();
 }
 
+void exit_thread(Decoder& d) {
+  if (!d.builder.in_kernel()) d.refuse("ZLUDA has exit only in a kernel's own body");
+  d.builder.leave_function();
+}
+
 void trap(Warp& warp, const Instruction& instruction) {
   warp.fault(instruction, __builtin_ctz(warp.active), Fault::failed, "trap");
 }
@@ -70,6 +75,7 @@ void barrier(Decoder& d) {
 
 void add_control_opcodes(Opcodes& opcodes) {
   opcodes.insert({{"bra", branch}, {"call", call}, {"ret", leave}, {"bar", barrier}, {"barrier", barrier}});
+  opcodes["exit"] = exit_thread;
   opcodes["trap"] = [](Decoder& d) { d.emit(trap, {}, {}); };
 }
 

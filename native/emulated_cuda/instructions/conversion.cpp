@@ -144,9 +144,9 @@ void float_to_float(Decoder& d, const Type& to, Type from) {
     return;
   }
   const bool same_type = to == from.name;
+  if (!same_type && to.width == from.width) d.refuse("between f16 and bf16, ZLUDA only copies the bits");
   const std::string_view rounding = same_type               ? d.take_one_of(kIntegerRoundings)
                                     : to.width < from.width ? d.require(kRoundings)
-                                    : to.width == 16        ? d.take_one_of(kRoundings)
                                                             : "";
   Row value = float_source(d, from, flushes);
   if (same_type && !rounding.empty()) value = rounded_to_integer(d, value, from, rounding);

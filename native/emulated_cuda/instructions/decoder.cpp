@@ -32,10 +32,10 @@ void Decoder::decode() {
   const std::optional<Type> type = modifiers_.empty() ? std::nullopt : find_type(modifiers_.back());
   const bool is_float = type && !type->is_integer() && float_opcodes.count(opcode_);
   const Opcodes& opcodes = is_float ? float_opcodes : other_opcodes;
-  if (!opcodes.count(opcode_)) refuse("the instruction is outside ZLUDA's subset");
+  if (!opcodes.count(opcode_)) refuse("the instruction is outside the portable subset");
   opcodes.at(opcode_)(*this);
   if (!modifiers_.empty())
-    refuse("the modifier ." + std::string(modifiers_[0]) + " is outside ZLUDA's subset");
+    refuse("the modifier ." + std::string(modifiers_[0]) + " is outside the portable subset");
   if (operands_used_ < operand_count()) refuse("it has too many operands");
 }
 
@@ -54,7 +54,7 @@ std::string_view Decoder::take_one_of(std::string_view choices) {
 
 std::string_view Decoder::require(std::string_view choices) {
   const std::string_view modifier = take_one_of(choices);
-  if (modifier.empty()) refuse("in ZLUDA's subset it needs one of: " + std::string(choices));
+  if (modifier.empty()) refuse("in the portable subset it needs one of: " + std::string(choices));
   return modifier;
 }
 

@@ -113,7 +113,8 @@ void fused_multiply_add(Decoder& d) {
     return lanewise([](u32 a, u32 b, u32 c) {
       const auto half = [&](int shift) {
         const double product = double{Format::decode(a >> shift)} * Format::decode(b >> shift);
-        return Format::encode(narrow_for_rounding(product + Format::decode(c >> shift))) << shift;
+        return Format::encode(narrow_for_rounding(sum_for_rounding(product, Format::decode(c >> shift))))
+               << shift;
       };
       return half(0) | half(16);
     });
@@ -183,7 +184,13 @@ Handler transcendental_function(std::string_view opcode) {
 
 void transcendental(Decoder& d) {
   d.require("approx");
-  const Type type = d.take_type("f32");
+  const Type type = d.take_type(is_among(d.opcode(), "ex2 tanh") ? "f32 f16" : "f32");
+  if (type == "f16") {
+    const Row argument = d.compute(widen_to_f32(type), type, d.sources(1, type));
+    const Row value = d.compute(transcendental_function(d.opcode()), type, {argument});
+    d.emit(lanewise([](float a) { return Half::encode(a); }), {d.destination(0, type)}, {value});
+    return;
+  }
   emit_float(d, transcendental_function(d.opcode()), type, 1, {d.opcode() != "tanh" && d.take("ftz")});
 }
 

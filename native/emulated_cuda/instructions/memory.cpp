@@ -90,7 +90,9 @@ struct Payload {
 };
 
 Payload take_payload(Decoder& d, size_t index) {
-  if (!d.take("volatile")) d.take("weak");
+  const std::string_view ordering =
+      d.take_one_of(d.opcode() == "ld" ? "weak volatile relaxed acquire" : "weak volatile relaxed release");
+  if (is_among(ordering, "relaxed acquire release")) d.require("cta gpu sys");
   const Type type = d.take_type(kTypes);
   const std::string_view vector = d.take_one_of(type.wide() ? "v2" : "v2 v4");
   if (vector == "v4") return {type, d.elements(index, 4), transfer_of<4>(type)};

@@ -50,6 +50,15 @@ inline float narrow_for_rounding(double value) {
   return bit_cast<float>(toward_zero | (nearest != value));
 }
 
+// The sum, rounded to odd. Knuth's two-sum finds what rounding to nearest lost.
+inline double sum_for_rounding(double a, double b) {
+  const double nearest = a + b, b_kept = nearest - a;
+  const double lost = (a - (nearest - b_kept)) + (b - b_kept);
+  const u64 bits = bit_cast<u64>(nearest);
+  const u64 toward_zero = bits - ((bits ^ bit_cast<u64>(lost)) >> 63);
+  return std::fabs(lost) > 0 ? bit_cast<double>(toward_zero | 1) : nearest;
+}
+
 // PTX's minimum and maximum: a NaN loses to a number, and -0 is below +0.
 template <class T>
 T minimum(T a, T b) {

@@ -45,7 +45,7 @@ void Builder::finish() {
   for (Instruction& instruction : kernel_.code) {
     if (instruction.flow == Flow::branch) instruction.detail = label_positions_[instruction.detail];
   }
-  kernel_.local_bytes = round_up(kernel_.local_bytes, 16);
+
   kernel_.static_shared_bytes = round_up(kernel_.static_shared_bytes, dynamic_shared_alignment_);
   for (size_t index : dynamic_shared_constants_)
     kernel_.constants[index].value += kernel_.static_shared_bytes;
@@ -105,7 +105,7 @@ void Builder::read_scope(Cursor& cursor) {
     } else if (cursor.peek() == ".loc") {
       cursor.skip_line();
     } else {
-      refuse("the directive " + std::string(cursor.peek()) + " is outside ZLUDA's subset");
+      refuse("the directive " + std::string(cursor.peek()) + " is outside the portable subset");
     }
   }
   frames_.back().scopes.pop_back();
@@ -121,7 +121,7 @@ void Builder::read_statement(const Statement& statement) {
     guard_ = predicate.row;
     guard_negated_ = statement.guard->negated;
     // Only a simple instruction carries its guard. Lanes branch around any other.
-    if (is_among(decoder.opcode(), "call bar barrier shfl vote match redux mma ldmatrix setp")) {
+    if (is_among(decoder.opcode(), "call bar barrier shfl vote match redux mma ldmatrix")) {
       guard_negated_ = !guard_negated_;
       skip = new_label();
       jump(*skip);

@@ -49,6 +49,7 @@ class Builder {
   void branch(std::string_view label);
   void call(const Statement& statement);
   void leave_function();
+  bool in_kernel() const { return frames_.back().function->is_kernel; }
 
  private:
   using Label = u32;

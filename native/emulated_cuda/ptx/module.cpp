@@ -50,7 +50,7 @@ void read_function(Cursor& cursor, ModuleScope& module) {
     } else if (directive == ".minnctapersm" || directive == ".maxnreg") {
       cursor.integer();
     } else if (directive != ".noreturn") {
-      cursor.refuse("the directive " + std::string(directive) + " is outside ZLUDA's subset");
+      cursor.refuse("the directive " + std::string(directive) + " is outside the portable subset");
     }
   }
   if (cursor.accept(";")) {
@@ -127,7 +127,7 @@ std::vector<Kernel> read_module(std::string_view text, const PlaceVariable& plac
     } else if (cursor.peek() == ".file") {
       cursor.skip_line();
     } else {
-      cursor.refuse("the directive " + std::string(cursor.peek()) + " is outside ZLUDA's subset");
+      cursor.refuse("the directive " + std::string(cursor.peek()) + " is outside the portable subset");
     }
   }
   std::vector<Kernel> kernels;

@@ -188,6 +188,7 @@ Operand Cursor::operand() {
     return result;
   }
   if (peek() == "-" || (!peek().empty() && is_digit(peek()[0]))) return literal();
+  if (accept("WARP_SZ")) return {Operand::integer, "", kLanes, false, {}};
   if (accept("[")) result.kind = Operand::address;
   result.negated = accept("!");
   result.name = identifier();
@@ -224,7 +225,7 @@ Declaration Cursor::declaration() {
   if (result.alignment & (result.alignment - 1)) refuse("an alignment must be a power of two");
   result.alignment = std::max({result.alignment, type->bytes(), 1u});
   if (accept(".ptr")) {  // Describes what a parameter points at, which changes nothing here.
-    if (is_among(peek(), ".global .shared .const .local")) next();
+    accept(".global");
     if (accept(".align")) integer();
   }
   return declarator(result);
@@ -239,12 +240,14 @@ Declaration Cursor::declarator(Declaration result) {
     result.numbered = integer();
     expect(">");
   }
-  while (accept("[")) {
+  int dimensions = 0;
+  for (; accept("["); ++dimensions) {
     result.bytes *= peek() == "]" ? 0 : integer();
     if (result.bytes >> 31) refuse("the array is too large");
     expect("]");
   }
   if (accept("=")) {
+    if (dimensions > 1) refuse("ZLUDA initialises only arrays of one dimension");
     const Operand value = operand();
     result.initial_values = value.kind == Operand::list ? value.elements : std::vector{value};
     if (!result.bytes) result.bytes = result.initial_values.size() * result.type.bytes();

@@ -1,0 +1,1 @@
+"""Tests of the emulated CUDA driver in native/emulated_cuda."""
