@@ -53,7 +53,7 @@ T add_16_bit_floats(u32, T old, T b, T) {
 template <class T, T (*update)(u32, T, T, T)>
 void atomic(Warp& warp, const Instruction& instruction) {
   Pointers at;
-  locate_each_lane(warp, instruction, first_operand(instruction, sizeof(T), true), at);
+  locate_elsewhere(warp, instruction, first_operand(instruction, sizeof(T), true), at);
   for (int lane = 0; lane < kLanes; ++lane) {
     if (!warp.is_active(lane)) continue;
     T& target = *reinterpret_cast<T*>(at.lane[lane]);

@@ -13,7 +13,7 @@ constexpr u32 kWidth = 8 * sizeof(T);
 // The lowest `count` bits, for any count.
 template <class T>
 T low_bits(u32 count) {
-  return count >= kWidth<T> ? ~T{0} : (T{1} << count) - 1;
+  return ((T{1} << count % kWidth<T>)-1) | -T{count >= kWidth<T>};
 }
 
 // The bit field at `start`, cut off at the top of T.
@@ -117,6 +117,8 @@ void funnel_shift(Decoder& d) {
 void permute_bytes(Decoder& d) {
   const Handler permute = lanewise([](u32 low, u32 high, u32 selectors) {
     u32 result = 0;
+
+#pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) {
       const u32 selector = selectors >> 4 * i;
       const u32 byte = (selector & 4 ? high : low) >> 8 * (selector & 3) & 0xff;
@@ -128,7 +130,13 @@ void permute_bytes(Decoder& d) {
 }
 
 void extract_field(Decoder& d) {
-  const Type type = d.take_type("u32 u64 s32 s64");
+  const Type type = d.take_type("u32 u64 s32 s64"), word = bits_type(32);
+  if (type == "u32") {  // The usual case, in a form that vectorises.
+    const Handler extract = lanewise([](u32 a, u32 start, u32 length) {
+      return a >> start % 32 & low_bits<u32>(length & 0xff) & -u32{(start & 0xff) < 32};
+    });
+    return d.emit_uniform(extract, type, 3);
+  }
   const auto make = [](auto zero) {
     using T = decltype(zero);
     return lanewise([](T a, u8 start, u8 length, bool is_signed) -> T {
@@ -139,7 +147,6 @@ void extract_field(Decoder& d) {
       return negative ? field | ~low_bits<T>(copied) : field;
     });
   };
-  const Type word = bits_type(32);
   d.emit(
       for_word(type, make), {d.destination(0, type)},
       {d.source(1, type), d.source(2, word), d.source(3, word), d.builder.constant(type.is_signed(), false)});

@@ -74,6 +74,13 @@ void float_to_integer(Decoder& d, const Type& to, Type from) {
   d.take("sat");
   Row value = float_source(d, from, from == "f32" && d.take("ftz"));
   value = rounded_to_integer(d, value, from, d.require(kIntegerRoundings));
+  if (to == "s32" && from == "f32") {  // The usual case, in a form that vectorises.
+    const Handler convert = lanewise([](float a) -> s32 {
+      const s32 in_range = std::fabs(a) < 0x1p31f ? a : 0;
+      return a >= 0x1p31f ? INT32_MAX : a <= -0x1p31f ? INT32_MIN : in_range;
+    });
+    return finish_integer(d, to, d.compute(convert, to, {value}), false);
+  }
   const auto make = [](auto zero) {
     using T = decltype(zero);
     return lanewise([](T a, s64 lowest, u64 highest) -> u64 {

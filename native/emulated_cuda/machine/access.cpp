@@ -36,7 +36,23 @@ Region region_at(u64 address, int lane, const Warp& warp, const Instruction& ins
   return recent;
 }
 
+void locate_by_first_lane(const Warp& warp, const Instruction& instruction, const Access& access,
+                          Pointers& pointers) {
+  if (access.space != Space::shared) {
+    const u64 address = warp.row<u64>(access.address)[__builtin_ctz(warp.active)] + access.offset;
+    const Region region = region_at(address, 0, warp, instruction, access);
+    const u32 lane_stride = region.address == kLocalWindow ? region.size : 0;
+    if (locate_inside(region, region.address, lane_stride, warp, access, pointers)) return;
+  }
+  locate_each_lane(warp, instruction, access, pointers);
+}
+
 }  // namespace
+
+void locate_elsewhere(const Warp& warp, const Instruction& instruction, const Access& access,
+                      Pointers& pointers) {
+  run_native<locate_by_first_lane>(warp, instruction, access, pointers);
+}
 
 void locate_each_lane(const Warp& warp, const Instruction& instruction, const Access& access,
                       Pointers& pointers) {

@@ -25,31 +25,42 @@ struct Pointers {
   alignas(32) char spare[32];
 };
 
-// Serves any mix of spaces and allocations, and reports faults.
-__attribute__((noinline)) void locate_each_lane(const Warp&, const Instruction&, const Access&, Pointers&);
+// For a warp that is not in the region that `locate` tried.
+void locate_elsewhere(const Warp&, const Instruction&, const Access&, Pointers&);
 
-// Returns false unless all active lanes are aligned and inside the region.
+// Serves any mix of spaces and allocations, and reports faults.
+void locate_each_lane(const Warp&, const Instruction&, const Access&, Pointers&);
+
+// Returns false unless all active lanes are aligned and inside the region, whose first address in the
+// access's space is `start`. Each lane's contents lie `lane_stride` bytes after those of the one before.
 template <class Address>
-bool locate_inside(const Region& region, Address region_start, const Warp& warp, const Access& access,
-                   Pointers& pointers) {
+bool locate_inside(const Region& region, Address start, u32 lane_stride, const Warp& warp,
+                   const Access& access, Pointers& pointers) {
   if (region.size < access.bytes) return false;
   const u64 last = region.size - access.bytes, active = warp.active;
-  const Address shift = access.offset - region_start;
+  const Address shift = access.offset - start;
   const u64 contents = reinterpret_cast<u64>(region.contents), spare = reinterpret_cast<u64>(pointers.spare);
   u64* __restrict located = reinterpret_cast<u64*>(pointers.lane);
   u64 all_offsets = 0, all_margins = 0;  // Either gets its sign bit from a lane outside the region.
-  const auto visit = [&](const auto* addresses) {
+  const auto visit = [&](const auto* addresses, auto is_used) {
     for (u64 lane = 0; lane < kLanes; ++lane) {
-      const u64 used = -(active >> lane & 1);
+      const u64 used = -is_used(lane);
       const u64 offset = static_cast<Address>(addresses[lane] + shift) & used;
       all_offsets |= offset;
       all_margins |= last - offset;
-      located[lane] = offset + ((contents & used) | (spare & ~used));
+      located[lane] = offset + (((contents + lane * lane_stride) & used) | (spare & ~used));
     }
   };
-  access.wide_address ? visit(warp.row<u64>(access.address)) : visit(warp.row<u32>(access.address));
-  return static_cast<s64>(all_offsets | all_margins) >= 0 &&
-         !((all_offsets | region_start) & (access.bytes - 1));
+  const auto visit_active = [&](const auto* addresses) {
+    if (active == kAllLanes) return visit(addresses, [](u64) { return u64{1}; });
+    visit(addresses, [&](u64 lane) { return active >> lane & 1; });
+  };
+  if (sizeof(Address) == 8 || access.wide_address) {
+    visit_active(warp.row<u64>(access.address));
+  } else {
+    visit_active(warp.row<u32>(access.address));
+  }
+  return static_cast<s64>(all_offsets | all_margins) >= 0 && !((all_offsets | start) & (access.bytes - 1));
 }
 
 inline Region& recent_global(const Warp& warp, const Instruction& instruction) {
@@ -57,15 +68,16 @@ inline Region& recent_global(const Warp& warp, const Instruction& instruction) {
   return recent[instruction.line % recent.size()];
 }
 
+// Tries the region that such an access is most often in.
 inline void locate(const Warp& warp, const Instruction& instruction, const Access& access,
                    Pointers& pointers) {
   if (access.space == Space::shared) {
-    if (locate_inside<u32>(warp.block->shared, kFirstSharedAddress, warp, access, pointers)) return;
+    if (locate_inside<u32>(warp.block->shared, kFirstSharedAddress, 0, warp, access, pointers)) return;
   } else if (access.space == Space::global || access.space == Space::generic) {
     const Region& region = recent_global(warp, instruction);
-    if (locate_inside<u64>(region, region.address, warp, access, pointers)) return;
+    if (locate_inside(region, region.address, 0, warp, access, pointers)) return;
   }
-  locate_each_lane(warp, instruction, access, pointers);
+  locate_elsewhere(warp, instruction, access, pointers);
 }
 
 }  // namespace emulated_cuda

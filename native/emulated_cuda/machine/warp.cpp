@@ -107,7 +107,7 @@ void run_strands(Warp& warp) {
 
 }  // namespace
 
-void run_warp(Warp& warp) { has_avx2() ? with_avx2<run_strands, Warp&>(warp) : run_strands(warp); }
+void run_warp(Warp& warp) { run_native<run_strands>(warp); }
 
 bool has_avx2() {
   static const bool answer = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&

@@ -71,14 +71,20 @@ void run_warp(Warp& warp);
 bool has_avx2();
 
 template <auto function, class... Arguments>
-__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void with_avx2(Arguments... arguments) {
+__attribute__((target("avx2,fma,bmi,bmi2"), flatten)) void with_avx2(Arguments&... arguments) {
   function(arguments...);
+}
+
+// Calls the function, compiled for this processor.
+template <auto function, class... Arguments>
+void run_native(Arguments&... arguments) {
+  has_avx2() ? with_avx2<function>(arguments...) : function(arguments...);
 }
 
 // The handler, compiled for this processor.
 template <Handler handler>
 Handler native() {
-  return has_avx2() ? with_avx2<handler, Warp&, const Instruction&> : handler;
+  return has_avx2() ? with_avx2<handler, Warp, const Instruction> : handler;
 }
 
 }  // namespace emulated_cuda
