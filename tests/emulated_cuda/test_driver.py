@@ -69,7 +69,7 @@ def test_a_program_loads_it_by_name_and_cannot_touch_device_memory():
 
 
 def test_each_thread_has_a_stack_of_contexts(cuda):
-    created = cuda.get("cuCtxCreate_v2", 0, 1)
+    created = cuda.get("cuCtxCreate_v4", 0, 0, 1)
     assert cuda.get("cuCtxGetDevice") == 1
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(cuda.failure, "cuMemAlloc_v2", 4).result() == Error.INVALID_CONTEXT

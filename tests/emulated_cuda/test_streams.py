@@ -115,7 +115,7 @@ def test_polling_ends(cuda, journal):
     assert cuda.result("cuStreamQuery", stream) == Error.NOT_READY
     assert journal.after("cuStreamQuery", stream) == 12
     milliseconds = ctypes.c_float(-1)
-    cuda.call("cuEventElapsedTime", ctypes.byref(milliseconds), start, end)
+    cuda.call("cuEventElapsedTime_v2", ctypes.byref(milliseconds), start, end)
     assert milliseconds.value >= 0
 
 
@@ -164,6 +164,16 @@ def test_a_graph_keeps_its_forks_and_replays(cuda, journal):
     cuda.call("cuGraphLaunch", graph, origin)
     cuda.call("cuGraphLaunch", graph, side)
     assert journal.after("cuStreamSynchronize", side) == 13241324
+
+
+def test_a_graph_has_a_node_for_each_piece_of_work(cuda, journal):
+    stream, status, count = begin_capture(cuda), ctypes.c_int(), ctypes.c_size_t()
+    journal.write(1, stream)
+    cuda.recorded_event(stream)
+    cuda.call("cuMemsetD8Async", journal.memory, 0, 4, stream)
+    cuda.call("cuStreamGetCaptureInfo_v3", stream, ctypes.byref(status), 0, 0, 0, 0, 0)
+    cuda.call("cuGraphGetNodes", end_capture(cuda, stream)[1], 0, ctypes.byref(count))
+    assert (status.value, count.value) == (1, 2)
 
 
 def test_each_capture_has_its_own_id(cuda):

@@ -152,6 +152,11 @@ EXPORT int cuStreamGetCaptureInfo_v2(Handle handle, int* status, u64* id, Handle
   });
 }
 
+EXPORT int cuStreamGetCaptureInfo_v3(Handle stream, int* status, u64* id, Handle* graph, const Handle** nodes,
+                                     const void** edges, size_t* node_count) {
+  return edges ? kNotSupported : cuStreamGetCaptureInfo_v2(stream, status, id, graph, nodes, node_count);
+}
+
 EXPORT int cuThreadExchangeStreamCaptureMode(int* mode) {
   return entry(__func__, [&] {
     require(required(mode) >= kGlobalMode && *mode <= kRelaxedMode);
@@ -163,6 +168,14 @@ EXPORT int cuGraphInstantiateWithFlags(Handle* executable, Handle graph, u64) {
   return entry(__func__, [&] {
     const Graph& source = look_up(driver().graphs, graph, kInvalidValue);
     driver().executable_graphs[required(executable) = new_handle()] = {source, nullptr};
+  });
+}
+
+// Only counts them.
+EXPORT int cuGraphGetNodes(Handle graph, Handle* nodes, size_t* count) {
+  return entry(__func__, [&] {
+    require(!nodes, kNotSupported);
+    required(count) = look_up(driver().graphs, graph, kInvalidValue).nodes.size();
   });
 }
 

@@ -110,6 +110,11 @@ EXPORT int cuCtxCreate_v2(Handle* handle, unsigned, int device) {
   });
 }
 
+// What CUDA 13's header makes of cuCtxCreate.
+EXPORT int cuCtxCreate_v4(Handle* handle, const void* parameters, unsigned flags, int device) {
+  return parameters ? kNotSupported : cuCtxCreate_v2(handle, flags, device);
+}
+
 EXPORT int cuCtxDestroy_v2(Handle handle) {
   return entry(__func__, [&] {
     Context& context = find_context(handle);

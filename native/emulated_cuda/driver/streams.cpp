@@ -135,4 +135,8 @@ EXPORT int cuEventElapsedTime(float* milliseconds, Handle start_handle, Handle e
   });
 }
 
+EXPORT int cuEventElapsedTime_v2(float* milliseconds, Handle start, Handle end) {
+  return cuEventElapsedTime(milliseconds, start, end);
+}
+
 }  // namespace emulated_cuda

@@ -24,7 +24,8 @@ void leave(Decoder& d) {
 }
 
 void exit_thread(Decoder& d) {
-  if (!d.builder.in_kernel()) d.refuse("ZLUDA has exit only in a kernel's own body");
+  if (!d.builder.in_kernel())
+    d.refuse("ZLUDA has exit only in a kernel's own body; clang prints it for unreachable code");
   d.builder.leave_function();
 }
 
