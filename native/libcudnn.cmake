@@ -6,13 +6,19 @@ set(generated "${PROJECT_BINARY_DIR}/generated")
 function(glob_layers variable pattern)
   list(TRANSFORM ARGN REPLACE ".+" "${native}/\\0/${pattern}" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
-  list(FILTER files EXCLUDE REGEX "/native/runtime/sycl/")  # `zdnn install-gpu` compiles it.
+  list(FILTER files EXCLUDE REGEX "/native/engines/level_zero/sycl/")  # `zdnn install-gpu` compiles it.
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 
 glob_layers(front_ends *.cpp abi legacy backend)
-glob_layers(inner_layers *.cpp graph ops plan runtime base)
-glob_layers(kernels *.cpp kernels)
+glob_layers(inner_layers *.cpp graph engines providers ops plan base)
+
+# The host's kernels have flags of their own. The files that only add them to plans do not.
+glob_layers(kernels *.cpp providers/cpu base/simd)
+list(FILTER kernels EXCLUDE REGEX "/(lower[a-z_]*|provider|optional_operands)\\.cpp$")
+list(REMOVE_ITEM inner_layers ${kernels})
+configure_file("${native}/engines/engines.inc" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engines.inc" COPYONLY)
+install(FILES "${native}/engines/engines.inc" DESTINATION "${ZDNN_HOME}/lib")
 
 # The generator also runs now, to name its outputs.
 set(generate "${Python_EXECUTABLE}" -m zdnn.codegen
@@ -59,7 +65,7 @@ endif()
 
 # Unoptimised code builds in half the time, but the kernels would run too slowly.
 if(ZDNN_SANITIZE)
-  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O1 -include kernels/only_avx2.hpp)
+  set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS -O1 -include base/simd/only_avx2.hpp)
   target_compile_options(zdnn_core PUBLIC -O0 -g1 -fsanitize=${ZDNN_SANITIZE} -fno-sanitize-recover=all)
   set_property(SOURCE "${native}/backend/serialize.cpp" APPEND PROPERTY COMPILE_OPTIONS -O0)
   target_link_options(zdnn_core PUBLIC -fsanitize=${ZDNN_SANITIZE})

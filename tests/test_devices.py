@@ -39,7 +39,9 @@ def test_damaged_engine_is_named(tmp_path):
     assert run_zdnn(tmp_path, "doctor", ZDNN_DEVICE="cpu").returncode == 0
 
 
-@pytest.mark.parametrize("device", ["cuda", "gpu:", "gpu:-1", "gpu:1x", "gpu0", "gpu:99999999999"])
+@pytest.mark.parametrize(
+    "device", ["rocm", "cuda:0", "gpu, gpu:n", "gpu:", "gpu:-1", "gpu:1x", "gpu0", "gpu:99999999999"]
+)
 def test_unknown_device_is_refused(monkeypatch, device):
     monkeypatch.setenv("ZDNN_DEVICE", device)
     with pytest.raises(zdnn.CudnnError, match=f"BAD_PARAM.*'{device}'.*auto, cpu, gpu, gpu:N, sycl-cpu"):

@@ -2,7 +2,8 @@
 #include "abi/guard.hpp"
 #include "abi/zdnn.h"
 #include "base/status.hpp"
-#include "runtime/handle.hpp"
+#include "engines/handle.hpp"
+#include "engines/level_zero/link.hpp"
 
 namespace zdnn::abi {
 namespace {
@@ -36,7 +37,8 @@ ZDNN_EXPORT cudnnStatus_t zdnnBindStream(cudaStream_t stream, zdnnQueueType_t ty
 
 ZDNN_EXPORT cudnnStatus_t zdnnBindHandle(cudnnHandle_t handle, zdnnQueueType_t type, void* queue) {
   const auto body = [](Value* values) {
-    static_cast<Handle*>(values[0].pointer)->binding = binding_of(values[1].integer, values[2].pointer);
+    Link& link = static_cast<Handle*>(values[0].pointer)->link_to(level_zero_kind());
+    static_cast<LevelZeroLink&>(link).binding = binding_of(values[1].integer, values[2].pointer);
   };
   return bind(__func__, body, {"handle", Kind::object, true, kKindOf<Handle>, nullptr}, handle, type, queue);
 }

@@ -1,4 +1,4 @@
-#include "runtime/handle.hpp"
+#include "engines/handle.hpp"
 
 #include "abi/release.hpp"
 #include "api.hpp"

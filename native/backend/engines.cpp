@@ -4,6 +4,7 @@
 
 #include "backend/kernel_cache.hpp"
 #include "backend/serialize.hpp"
+#include "engines/device_setting.hpp"
 #include "graph/frontend_quirks.hpp"
 
 namespace zdnn::backend {
@@ -33,8 +34,10 @@ bool has_convolution(const Descriptor& operation_graph) {
 
 std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvMethod method) {
   if (method == ConvMethod::direct || !has_convolution(operation_graph)) return {};
-  const std::vector<int64_t> widths =
-      winograd_tile_widths(operation_graph.product<ProgramRef>()->compile(method));
+  std::vector<int64_t> widths;
+  for (const Step& step : operation_graph.product<ProgramRef>()->compile(method).steps()) {
+    if (step.winograd_tile > 0) widths.push_back(step.winograd_tile);
+  }
   std::vector<int64_t> notes;
   if (!widths.empty()) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD);
   if (std::count(widths.begin(), widths.end(), 4)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4);
@@ -43,7 +46,10 @@ std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvMeth
 }
 
 int64_t engine_count(const Descriptor& operation_graph) {
-  return numerical_notes(operation_graph, ConvMethod::fastest).empty() ? 1 : 2;
+  if (!has_convolution(operation_graph)) return 1;
+  const Plan& fastest = operation_graph.product<ProgramRef>()->compile(ConvMethod::fastest);
+  return fastest.workspace_bytes() > 0 || !numerical_notes(operation_graph, ConvMethod::fastest).empty() ? 2
+                                                                                                         : 1;
 }
 
 Value suggested_configs(const Descriptor& heuristics) {
@@ -58,6 +64,13 @@ Value suggested_configs(const Descriptor& heuristics) {
         finalized(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, {{CUDNN_ATTR_ENGINECFG_ENGINE, child_value(engine)}}));
   }
   return configs;
+}
+
+int64_t workspace_of_config(const Descriptor& config) {
+  if (!default_engine().takes_workspace()) return 0;
+  const Descriptor& engine = config.child(CUDNN_ATTR_ENGINECFG_ENGINE);
+  const auto& program = engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>();
+  return ExecutionPlan{nullptr, program, method_of(engine)}.workspace_bytes();
 }
 
 DescriptorRef config_of_plan(const Descriptor& plan) {
@@ -156,8 +169,9 @@ std::optional<Value> computed_value(const Descriptor& descriptor, const Attribut
       return Value{attribute.type, numerical_notes(descriptor.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH),
                                                    method_of(descriptor))};
     case CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: return number(0);
-    case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE:
-    case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE: return number(kWorkspaceBytes);
+    case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE: return number(workspace_of_config(descriptor));
+    case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE:
+      return number(descriptor.product<ExecutionPlan>().workspace_bytes());
     case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG:
       return child_value(descriptor.product<ExecutionPlan>().config);
     case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:

@@ -1,5 +1,5 @@
-// The descriptors between an operation graph and its execution. Engine 0 is the fastest. Where that one uses
-// Winograd's method, engine 1 does without it. Neither has knobs.
+// The descriptors between an operation graph and its execution. Engine 0 is the fastest. Where a
+// convolution's uses Winograd's method or asks for workspace, engine 1 does without both. Neither has knobs.
 #pragma once
 
 #include <optional>
@@ -9,9 +9,6 @@
 
 namespace zdnn::backend {
 
-// Temporaries come from the handle's arena, which its engine can reach wherever the caller's memory is.
-inline constexpr int64_t kWorkspaceBytes = 0;
-
 // The product of an operation graph. Its engines, configurations and plans all share it.
 using ProgramRef = std::shared_ptr<const graph::Program>;
 
@@ -20,6 +17,8 @@ struct ExecutionPlan {
   DescriptorRef config;
   ProgramRef program;
   ConvMethod method;
+
+  int64_t workspace_bytes() const { return method == ConvMethod::fastest ? program->workspace_bytes() : 0; }
 };
 
 ProgramRef make_program(const Descriptor& operation_graph);

@@ -143,14 +143,16 @@ void BackendExecute(Handle& handle, const BackendDescriptor& executionPlan,
   const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
   const Descriptor& pack = finalized(variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
   const auto& compiled = plan.product<ExecutionPlan>();
+  const Value* given = pack.find(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
+  void* const workspace = given && given->count() > 0 ? reinterpret_cast<void*>(given->integers[0]) : nullptr;
   compiled.program->run(handle, compiled.method, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
-                        pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers);
+                        pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers, workspace);
 }
 
 void GetExecutionPlanWorkspaceSize(Handle&, const BackendDescriptor& executionPlan, const BackendDescriptor*,
                                    size_t& workspaceSizeInBytes) {
-  finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
-  workspaceSizeInBytes = kWorkspaceBytes;
+  const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
+  workspaceSizeInBytes = plan.product<ExecutionPlan>().workspace_bytes();
 }
 
 }  // namespace zdnn::api

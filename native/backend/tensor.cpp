@@ -1,8 +1,8 @@
 #include <cstring>
 
 #include "backend/operations.hpp"
+#include "base/simd/convert.hpp"
 #include "enum_names.hpp"
-#include "kernels/convert.hpp"
 
 namespace zdnn::backend {
 namespace {

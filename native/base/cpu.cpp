@@ -28,7 +28,7 @@ Isa allowed_isa() {
 
 Isa cpu_isa() {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-  return Isa::avx2;  // See kernels/only_avx2.hpp.
+  return Isa::avx2;  // See base/simd/only_avx2.hpp.
 #endif
   static const Isa isa = std::min(detected_isa(), allowed_isa());
   return isa;

@@ -104,4 +104,9 @@ void write(cudnnSeverity_t severity, const std::string& message, cudnnStatus_t s
   }
 }
 
+void notify(const std::string& message) {
+  if (enabled(CUDNN_SEV_WARNING)) return write(CUDNN_SEV_WARNING, message);
+  std::fprintf(stderr, "zdnn: %s\n", message.c_str());
+}
+
 }  // namespace zdnn::log

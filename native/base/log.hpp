@@ -22,6 +22,9 @@ bool enabled(cudnnSeverity_t severity);
 
 void write(cudnnSeverity_t severity, const std::string& message, cudnnStatus_t status = CUDNN_STATUS_SUCCESS);
 
+// Tells the user something that must not be missed: in the log as a warning, or else on standard error.
+void notify(const std::string& message);
+
 }  // namespace zdnn::log
 
 #define ZDNN_TRACE(...)                                               \

@@ -6,7 +6,7 @@
 #include "graph/pointwise.hpp"
 #include "graph/score_chain.hpp"
 #include "ops/attention.hpp"
-#include "ops/positions.hpp"
+#include "ops/token_positions.hpp"
 
 namespace zdnn::graph {
 namespace {

@@ -41,7 +41,7 @@ Rows PagedCacheNode::read(Lowerer& lowerer) const {
 void PagedCacheNode::lower(Lowerer& lowerer) const {
   const Rows rows = read(lowerer);
   const Tensor y = lowerer.write(outputs()[0]);
-  gather_pages(lowerer.builder(), rows, is_transposed_ ? y.transposed(2, 3) : y);
+  lowerer.builder().offer(GatherPages{rows, is_transposed_ ? y.transposed(2, 3) : y});
 }
 
 }  // namespace zdnn::graph

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graph/node.hpp"
-#include "ops/rows.hpp"
+#include "ops/attention_rows.hpp"
 
 namespace zdnn::graph {
 

@@ -5,23 +5,57 @@
 #include "base/cpu.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
+#include "engines/device_setting.hpp"
 #include "graph/attention_patterns.hpp"
 #include "graph/frontend_quirks.hpp"
 #include "graph/lowerer.hpp"
 #include "graph/ragged.hpp"
-#include "plan/compile.hpp"
-#include "runtime/handle.hpp"
 
 namespace zdnn::graph {
 namespace {
 
-constexpr size_t kUsualSlots = 16;  // A run with no more than these allocates nothing.
+// Allocates nothing for the usual number of pointers.
+class PointerList {
+ public:
+  explicit PointerList(size_t count) : many_(count > kUsual ? count : 0) {}
+
+  Pointer* data() { return many_.empty() ? usual_ : many_.data(); }
+  Pointer& operator[](size_t i) { return data()[i]; }
+
+ private:
+  static constexpr size_t kUsual = 16;
+
+  Pointer usual_[kUsual];
+  std::vector<Pointer> many_;
+};
 
 }  // namespace
 
 Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {}
 
-const Plan& Program::compile(ConvMethod method) const { return *compiled_for(default_engine(), method).plan; }
+const Plan& Program::compile(ConvMethod method) const {
+  const Plan& plan = *compiled_for(default_engine(), method).plan;
+  if (method == ConvMethod::fastest) described_ = &plan;
+  return plan;
+}
+
+int64_t Program::workspace_bytes() const {
+  const int64_t bytes = compile(ConvMethod::fastest).workspace_bytes();
+  const std::lock_guard lock(mutex_);
+  promised_workspace_ = std::min<int64_t>(promised_workspace_, bytes);
+  return bytes;
+}
+
+// The caller chose by the notes of the default engine's plan. If those did not name Winograd's method, no
+// other engine may use it.
+ConvMethod Program::method_on(const Engine& engine, ConvMethod chosen) const {
+  const Plan* described = described_.load();
+  if (!described || &described->engine() == &engine) return chosen;
+  const auto uses_winograd = [](const Step& step) { return step.winograd_tile > 0; };
+  return std::any_of(described->steps().begin(), described->steps().end(), uses_winograd)
+             ? chosen
+             : ConvMethod::direct;
+}
 
 const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod method) const {
   const int threads = thread_count();
@@ -39,7 +73,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod 
   Graph graph = with_signed_sink_gradient(graph_);
   if (fuse_) graph = with_fused_attention(graph);
   std::vector<TensorRef> tensors;
-  compiled.plan = compile_plan(
+  compiled.plan = PlanBuilder::compile(
       engine, [&](PlanBuilder& builder) { tensors = Lowerer(graph, builder, fuse_, method).run(); });
   for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
@@ -52,19 +86,24 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod 
 }
 
 void Program::run(Handle& handle, ConvMethod method, const std::vector<int64_t>& uids,
-                  const std::vector<int64_t>& addresses) const {
-  const Compiled& compiled = compiled_for(handle.engine(), method);
+                  const std::vector<int64_t>& addresses, void* workspace) const {
+  // A variant pack does not say how large its workspace is, so only a size that was asked for is trusted.
+  const int64_t promised = method == ConvMethod::fastest ? promised_workspace_.load() : 0;
+  PointerList given(addresses.size());
+  for (size_t i = 0; i < addresses.size(); ++i) given[i].address = reinterpret_cast<void*>(addresses[i]);
+  const Handle::Call call =
+      handle.begin_call({given.data(), addresses.size()},
+                        {workspace, static_cast<size_t>(promised == kNeverAsked ? 0 : promised)});
+  const Compiled& compiled = compiled_for(call.engine, method_on(call.engine, method));
   const std::vector<Slot>& slots = compiled.slots;
-  Pointer usual[kUsualSlots];
-  std::vector<Pointer> many(slots.size() > kUsualSlots ? slots.size() : 0);
-  Pointer* const pointers = many.empty() ? usual : many.data();
+  PointerList pointers(slots.size());
   for (size_t i = 0; i < slots.size(); ++i) {
     const auto found = std::find(uids.begin(), uids.end(), slots[i].uid);
     ZDNN_REQUIRE(found != uids.end(), "the variant pack lacks ", slots[i].name);
-    pointers[i].address = reinterpret_cast<void*>(addresses[found - uids.begin()]);
+    pointers[i].address = given[found - uids.begin()].address;
     pointers[i].name = slots[i].name.c_str();
   }
-  compiled.extents->run(*compiled.plan, handle, pointers, slots.size());
+  compiled.extents->run(*compiled.plan, call.site, pointers.data(), slots.size());
 }
 
 }  // namespace zdnn::graph

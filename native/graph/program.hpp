@@ -5,12 +5,9 @@
 #include <mutex>
 
 #include "base/object.hpp"
+#include "engines/handle.hpp"
 #include "graph/graph.hpp"
 #include "ops/convolution.hpp"
-
-namespace zdnn {
-class Plan;
-}  // namespace zdnn
 
 namespace zdnn::graph {
 
@@ -27,11 +24,16 @@ class Program {
   // Compiles for the default engine, once. Refuses a graph that cannot run.
   const Plan& compile(ConvMethod method) const;
 
-  // The tensor with id uids[i] is at addresses[i].
+  // The size of workspace for the caller to bring. Runs never use more than the least that was answered.
+  int64_t workspace_bytes() const;
+
+  // The tensor with id uids[i] is at addresses[i]. The workspace may be NULL.
   void run(Handle& handle, ConvMethod method, const std::vector<int64_t>& uids,
-           const std::vector<int64_t>& addresses) const;
+           const std::vector<int64_t>& addresses, void* workspace) const;
 
  private:
+  static constexpr int64_t kNeverAsked = INT64_MAX;
+
   struct Slot {
     int64_t uid;
     std::string name;
@@ -46,11 +48,15 @@ class Program {
 
   const Compiled& compiled_for(const Engine& engine, ConvMethod method) const;
 
+  ConvMethod method_on(const Engine& engine, ConvMethod chosen) const;
+
   const Graph graph_;
   const bool fuse_;
   mutable std::mutex mutex_;
   mutable std::list<Compiled> compiled_;
   mutable std::atomic<const Compiled*> latest_{nullptr};  // Spares a run the lock.
+  mutable std::atomic<const Plan*> described_{nullptr};   // The fastest method's plan for the default engine.
+  mutable std::atomic<int64_t> promised_workspace_{kNeverAsked};
 };
 
 }  // namespace zdnn::graph

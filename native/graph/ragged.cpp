@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/ragged.hpp"
-#include "ops/operand_list.hpp"
+#include "ops/ragged.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -19,10 +18,8 @@ bool lists_batches(const TensorSpec& tensor, int64_t count) {
   return tensor.dims() == Dims({count, 1, 1, 1});
 }
 
-RaggedShape shape_of(const Ragged& ragged, Ragged::Memory memory, OperandList& operands) {
-  const auto input = [&](const TensorRef& list) {
-    return operands.input(list ? memory(list, list->layout) : Tensor{});
-  };
+RaggedTensor described(const Ragged& ragged, Ragged::Memory memory) {
+  const auto input = [&](const TensorRef& list) { return list ? memory(list, list->layout) : Tensor{}; };
   const TensorSpec& tensor = *ragged.tensor;
   return {tensor.layout, tensor.ragged_multiplier, input(tensor.ragged_offsets), input(ragged.counts),
           to_text(tensor)};
@@ -52,53 +49,40 @@ Ragged::Ragged(const Graph& graph, const TensorRef& tensor) : tensor(tensor) {
 Layout Ragged::padded_layout() const { return tensor->layout.compact(tensor->type()); }
 
 Tensor Ragged::load(PlanBuilder& builder, Memory memory) const {
-  OperandList operands;
-  const RaggedShape shape = shape_of(*this, memory, operands);
   const Tensor padded = builder.temporary(padded_layout());
-  const int source = operands.input(memory(tensor, kUnmeasured)).operand;
-  const HostKernel kernel = pad_ragged_kernel(shape, source, operands.output(padded));
-  builder.kernel("pad ragged", operands.uses(), kernel);
+  builder.offer(PadRagged{described(*this, memory), memory(tensor, kUnmeasured), padded});
   return padded;
 }
 
 void Ragged::store(PlanBuilder& builder, Memory memory, const Tensor& padded) const {
-  OperandList operands;
-  const RaggedShape shape = shape_of(*this, memory, operands);
-  const int destination = operands.output(memory(tensor, kUnmeasured)).operand;
-  const HostKernel kernel = unpad_ragged_kernel(shape, destination, operands.input(padded));
-  builder.kernel("unpad ragged", operands.uses(), kernel);
+  builder.offer(UnpadRagged{described(*this, memory), memory(tensor, kUnmeasured), padded});
 }
 
 // The offsets may lie on a device, so a plan of its own reads them. Its last slot takes the extents.
 RaggedExtents::RaggedExtents(const Engine& engine, const Graph& graph, const std::vector<TensorRef>& slots) {
-  PlanBuilder builder(engine);
-  const auto memory = [&](const TensorRef& tensor, const Layout& layout) {
-    const auto same = [&](const TensorRef& other) { return other->uid == tensor->uid; };
-    return builder.external(std::find_if(slots.begin(), slots.end(), same) - slots.begin(), layout);
-  };
-  OperandList operands;
-  std::vector<RaggedShape> shapes;
   for (size_t slot = 0; slot < slots.size(); ++slot) {
-    if (!slots[slot]->ragged_offsets) continue;
-    ragged_slots_.push_back(slot);
-    shapes.push_back(shape_of(Ragged(graph, slots[slot]), memory, operands));
+    if (slots[slot]->ragged_offsets) ragged_slots_.push_back(slot);
   }
-  if (shapes.empty()) return;
-  const Layout list = Layout::packed(DataType::s64, {static_cast<int64_t>(shapes.size())});
-  const int extents = operands.output(builder.external(slots.size(), list)).operand;
-  builder.kernel("measure ragged", operands.uses(), [shapes, extents](KernelArgs args) {
-    for (size_t i = 0; i < shapes.size(); ++i) args.get<int64_t>(extents)[i] = shapes[i].bytes(args);
+  if (ragged_slots_.empty()) return;
+  measure_ = PlanBuilder::compile(engine, [&](PlanBuilder& builder) {
+    const auto memory = [&](const TensorRef& tensor, const Layout& layout) {
+      const auto same = [&](const TensorRef& other) { return other->uid == tensor->uid; };
+      return builder.external(std::find_if(slots.begin(), slots.end(), same) - slots.begin(), layout);
+    };
+    std::vector<RaggedTensor> tensors;
+    for (const int slot : ragged_slots_) tensors.push_back(described(Ragged(graph, slots[slot]), memory));
+    const Layout list = Layout::packed(DataType::s64, {static_cast<int64_t>(tensors.size())});
+    builder.offer(MeasureRagged{tensors, builder.by_value(slots.size(), list)});
   });
-  measure_ = builder.finish();
 }
 
-void RaggedExtents::run(const Plan& plan, Handle& handle, const Pointer* pointers, int count) const {
-  if (!measure_) return plan.run(handle, pointers, count);
+void RaggedExtents::run(const Plan& plan, const Site& site, const Pointer* pointers, int count) const {
+  if (!measure_) return plan.run(site, pointers, count);
   std::vector<int64_t> extents(ragged_slots_.size());
   std::vector<Pointer> with_extents(pointers, pointers + count);
   with_extents.emplace_back(extents.data());
-  measure_->run(handle, with_extents.data(), count + 1);
-  plan.cut_to(ragged_slots_, extents)->run(handle, pointers, count);
+  measure_->run(site, with_extents.data(), count + 1);
+  plan.cut_to(ragged_slots_, extents)->run(site, pointers, count);
 }
 
 }  // namespace zdnn::graph

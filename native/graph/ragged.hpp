@@ -28,7 +28,7 @@ class RaggedExtents {
   RaggedExtents(const Engine& engine, const Graph& graph, const std::vector<TensorRef>& slots);
 
   // Runs `plan`, within the memory that the ragged tensors have this time.
-  void run(const Plan& plan, Handle& handle, const Pointer* pointers, int count) const;
+  void run(const Plan& plan, const Site& site, const Pointer* pointers, int count) const;
 
  private:
   std::vector<int> ragged_slots_;

@@ -22,7 +22,7 @@ RandomNode::RandomNode(const Random& random, const TensorRef& y)
 
 void RandomNode::lower(Lowerer& lowerer) const {
   const RandomTensor random = random_.read(lowerer);
-  draw_random(lowerer.builder(), random, 0, lowerer.output(outputs()[0]));
+  lowerer.builder().offer(DrawRandom{random, 0, lowerer.output(outputs()[0])});
 }
 
 }  // namespace zdnn::graph

@@ -101,7 +101,7 @@ class SdpaForwardNode : public Node {
       return Expr::result();
     }
     const RandomTensor mask = sdpa_.dropout_mask().read(lowerer);
-    if (dump) draw_random(lowerer.builder(), mask, 0, dump);
+    if (dump) lowerer.builder().offer(DrawRandom{mask, 0, dump});
     return Expr::result() * scores.random(mask) * (1 / (1 - sdpa_.dropout));
   }
 

@@ -1,7 +1,7 @@
 #include "graph/sequence_lengths.hpp"
 
 #include "graph/lowerer.hpp"
-#include "ops/positions.hpp"
+#include "ops/token_positions.hpp"
 
 namespace zdnn::graph {
 

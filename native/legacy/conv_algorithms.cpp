@@ -5,10 +5,8 @@
 
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "legacy/conv_descriptor.hpp"
-#include "plan/cache.hpp"
-#include "runtime/handle.hpp"
-#include "runtime/queue.hpp"
 
 namespace zdnn {
 namespace {
@@ -19,6 +17,18 @@ constexpr ConvDirection kForward = ConvDirection::forward, kData = ConvDirection
 ConvProblem with_method(ConvProblem problem, ConvMethod method) {
   problem.geometry.method = method;
   return problem;
+}
+
+// Algorithm 0 asks for none, like NVIDIA's, so that a program with a limit on workspace always has a choice.
+// The others' size covers any alpha and beta.
+size_t workspace_of(Handle& handle, ConvProblem problem, int algo) {
+  if (algo == 0) return 0;
+  problem.geometry.method = method_of(problem.direction, algo);
+  ConvProblem blended = problem;
+  const DataType scalar = scalar_type(written_layout(problem).type);
+  problem.blend = {{Factor::one, scalar}, {Factor::zero, scalar}};
+  blended.blend = {{Factor::other, scalar}, {Factor::other, scalar}};
+  return workspace_bytes(handle, {problem, blended});
 }
 
 // The caller's array of results.
@@ -32,13 +42,15 @@ class Ranking {
 
   void estimate(const ConvProblem& problem) const { report(by_estimate(problem)); }
 
-  void measure(const ConvProblem& problem, Pointer src, Pointer weights, Pointer dst) const {
+  void measure(const ConvProblem& problem, Pointer src, Pointer weights, Pointer dst,
+               Workspace workspace = {}) const {
     const auto milliseconds = [&](ConvMethod method) {
-      run(handle_, with_method(problem, method), {src, weights, dst});  // Compiles the plan.
-      wait();
+      const auto run_and_wait = [&] {
+        run_to_end(handle_, with_method(problem, method), {src, weights, dst}, workspace);
+      };
+      run_and_wait();  // Compiles the plan.
       const auto start = std::chrono::steady_clock::now();
-      run(handle_, with_method(problem, method), {src, weights, dst});
-      wait();
+      run_and_wait();
       return std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
     };
     const float direct = milliseconds(ConvMethod::direct);
@@ -65,13 +77,8 @@ class Ranking {
   }
 
  private:
-  // A call on a device engine only enqueues.
-  void wait() const {
-    if (!handle_.engine().is_host) handle_.queue()->wait();
-  }
-
   bool is_winograd(const ConvProblem& problem, ConvMethod method) const {
-    return uses_winograd(handle_.engine(), with_method(problem, method));
+    return uses_winograd(handle_.expected_engine(), with_method(problem, method));
   }
 
   // Algorithm 1 leads: in each direction it is the general, deterministic one that clients accept everywhere.
@@ -82,6 +89,7 @@ class Ranking {
       results[i].algo = static_cast<decltype(Perf::algo)>(i < 2 ? 1 - i : i);
       results[i].status = CUDNN_STATUS_SUCCESS;
       results[i].time = -1;
+      results[i].memory = workspace_of(handle_, problem, results[i].algo);
       results[i].determinism = CUDNN_DETERMINISTIC;
       results[i].mathType = conv_.math_type;
     }
@@ -121,28 +129,25 @@ void GetConvolutionBackwardFilterAlgorithmMaxCount(Handle& /*handle*/, int& coun
   count = algorithm_count(kFilter);
 }
 
-void GetConvolutionForwardWorkspaceSize(Handle& /*handle*/, TensorArg xDesc, FilterArg wDesc,
+void GetConvolutionForwardWorkspaceSize(Handle& handle, TensorArg xDesc, FilterArg wDesc,
                                         const ConvolutionDescriptor& convDesc, TensorArg yDesc, int algo,
                                         size_t& sizeInBytes) {
   check_algorithm(kForward, algo);
-  convDesc.problem(kForward, xDesc, wDesc, yDesc);
-  sizeInBytes = 0;
+  sizeInBytes = workspace_of(handle, convDesc.problem(kForward, xDesc, wDesc, yDesc), algo);
 }
 
-void GetConvolutionBackwardDataWorkspaceSize(Handle& /*handle*/, FilterArg wDesc, TensorArg dyDesc,
+void GetConvolutionBackwardDataWorkspaceSize(Handle& handle, FilterArg wDesc, TensorArg dyDesc,
                                              const ConvolutionDescriptor& convDesc, TensorArg dxDesc,
                                              int algo, size_t& sizeInBytes) {
   check_algorithm(kData, algo);
-  convDesc.problem(kData, dxDesc, wDesc, dyDesc);
-  sizeInBytes = 0;
+  sizeInBytes = workspace_of(handle, convDesc.problem(kData, dxDesc, wDesc, dyDesc), algo);
 }
 
-void GetConvolutionBackwardFilterWorkspaceSize(Handle& /*handle*/, TensorArg xDesc, TensorArg dyDesc,
+void GetConvolutionBackwardFilterWorkspaceSize(Handle& handle, TensorArg xDesc, TensorArg dyDesc,
                                                const ConvolutionDescriptor& convDesc, FilterArg gradDesc,
                                                int algo, size_t& sizeInBytes) {
   check_algorithm(kFilter, algo);
-  convDesc.problem(kFilter, xDesc, gradDesc, dyDesc);
-  sizeInBytes = 0;
+  sizeInBytes = workspace_of(handle, convDesc.problem(kFilter, xDesc, gradDesc, dyDesc), algo);
 }
 
 void GetConvolutionForwardAlgorithm_v7(Handle& handle, TensorArg srcDesc, FilterArg filterDesc,
@@ -196,28 +201,28 @@ void FindConvolutionBackwardFilterAlgorithm(Handle& handle, TensorArg xDesc, Ten
 void FindConvolutionForwardAlgorithmEx(Handle& handle, TensorArg xDesc, In x, FilterArg wDesc, In w,
                                        const ConvolutionDescriptor& convDesc, TensorArg yDesc, Out y,
                                        int requestedAlgoCount, int& returnedAlgoCount,
-                                       cudnnConvolutionFwdAlgoPerf_t& perfResults, void* /*workSpace*/,
-                                       size_t /*workSpaceSizeInBytes*/) {
+                                       cudnnConvolutionFwdAlgoPerf_t& perfResults, void* workSpace,
+                                       size_t workSpaceSizeInBytes) {
   Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .measure(convDesc.problem(kForward, xDesc, wDesc, yDesc), x, w, y);
+      .measure(convDesc.problem(kForward, xDesc, wDesc, yDesc), x, w, y, {workSpace, workSpaceSizeInBytes});
 }
 
 void FindConvolutionBackwardDataAlgorithmEx(Handle& handle, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
                                             const ConvolutionDescriptor& convDesc, TensorArg dxDesc, Out dx,
                                             int requestedAlgoCount, int& returnedAlgoCount,
-                                            cudnnConvolutionBwdDataAlgoPerf_t& perfResults,
-                                            void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/) {
+                                            cudnnConvolutionBwdDataAlgoPerf_t& perfResults, void* workSpace,
+                                            size_t workSpaceSizeInBytes) {
   Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .measure(convDesc.problem(kData, dxDesc, wDesc, dyDesc), dx, w, dy);
+      .measure(convDesc.problem(kData, dxDesc, wDesc, dyDesc), dx, w, dy, {workSpace, workSpaceSizeInBytes});
 }
 
 void FindConvolutionBackwardFilterAlgorithmEx(Handle& handle, TensorArg xDesc, In x, TensorArg dyDesc, In y,
                                               const ConvolutionDescriptor& convDesc, FilterArg dwDesc, Out dw,
                                               int requestedAlgoCount, int& returnedAlgoCount,
                                               cudnnConvolutionBwdFilterAlgoPerf_t& perfResults,
-                                              void* /*workSpace*/, size_t /*workSpaceSizeInBytes*/) {
+                                              void* workSpace, size_t workSpaceSizeInBytes) {
   Ranking(handle, convDesc, requestedAlgoCount, returnedAlgoCount, perfResults)
-      .measure(convDesc.problem(kFilter, xDesc, dwDesc, dyDesc), x, dw, y);
+      .measure(convDesc.problem(kFilter, xDesc, dwDesc, dyDesc), x, dw, y, {workSpace, workSpaceSizeInBytes});
 }
 
 }  // namespace api

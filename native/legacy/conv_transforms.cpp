@@ -2,11 +2,11 @@
 #include <algorithm>
 
 #include "api.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
 #include "legacy/conv_descriptor.hpp"
 #include "legacy/tensor.hpp"
 #include "legacy/transform.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 namespace {

@@ -1,11 +1,10 @@
-// No plan uses the caller's workspace, which may be device memory.
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "legacy/activation.hpp"
 #include "legacy/conv_descriptor.hpp"
 #include "legacy/tensor.hpp"
 #include "ops/reduction.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 namespace {
@@ -44,31 +43,31 @@ void check_reordered_bias(TensorArg bias, FilterArg filter, const ConvProblem& c
 namespace api {
 
 void ConvolutionForward(Handle& handle, In alpha, TensorArg xDesc, In x, FilterArg wDesc, In w,
-                        const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
-                        size_t /*workSpaceSizeInBytes*/, In beta, TensorArg yDesc, Out y) {
+                        const ConvolutionDescriptor& convDesc, int algo, void* workSpace,
+                        size_t workSpaceSizeInBytes, In beta, TensorArg yDesc, Out y) {
   run(handle, prepared(convDesc.problem(ConvDirection::forward, xDesc, wDesc, yDesc), algo, alpha, beta),
-      {x, w, y, alpha, beta});
+      {x, w, y, alpha, beta}, {workSpace, workSpaceSizeInBytes});
 }
 
 void ConvolutionBackwardData(Handle& handle, In alpha, FilterArg wDesc, In w, TensorArg dyDesc, In dy,
-                             const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
-                             size_t /*workSpaceSizeInBytes*/, In beta, TensorArg dxDesc, Out dx) {
+                             const ConvolutionDescriptor& convDesc, int algo, void* workSpace,
+                             size_t workSpaceSizeInBytes, In beta, TensorArg dxDesc, Out dx) {
   run(handle,
       prepared(convDesc.problem(ConvDirection::backward_data, dxDesc, wDesc, dyDesc), algo, alpha, beta),
-      {dx, w, dy, alpha, beta});
+      {dx, w, dy, alpha, beta}, {workSpace, workSpaceSizeInBytes});
 }
 
 void ConvolutionBackwardFilter(Handle& handle, In alpha, TensorArg xDesc, In x, TensorArg dyDesc, In dy,
-                               const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
-                               size_t /*workSpaceSizeInBytes*/, In beta, FilterArg dwDesc, Out dw) {
+                               const ConvolutionDescriptor& convDesc, int algo, void* workSpace,
+                               size_t workSpaceSizeInBytes, In beta, FilterArg dwDesc, Out dw) {
   run(handle,
       prepared(convDesc.problem(ConvDirection::backward_weights, xDesc, dwDesc, dyDesc), algo, alpha, beta),
-      {x, dw, dy, alpha, beta});
+      {x, dw, dy, alpha, beta}, {workSpace, workSpaceSizeInBytes});
 }
 
 void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc, In x, FilterArg wDesc, In w,
-                                      const ConvolutionDescriptor& convDesc, int algo, void* /*workSpace*/,
-                                      size_t /*workSpaceSizeInBytes*/, In alpha2, TensorArg zDesc, In z,
+                                      const ConvolutionDescriptor& convDesc, int algo, void* workSpace,
+                                      size_t workSpaceSizeInBytes, In alpha2, TensorArg zDesc, In z,
                                       TensorArg biasDesc, In bias, const ActivationDescriptor& activationDesc,
                                       TensorArg yDesc, Out y) {
   const ConvProblem conv =
@@ -80,7 +79,7 @@ void ConvolutionBiasActivationForward(Handle& handle, In alpha1, TensorArg xDesc
   const bool z_is_y =
       z.pointer == y.pointer && residual.layout.matches(conv.dst) && residual.lanes == conv.lanes.dst;
   run(handle, FusedConvProblem{conv, residual, layout_of(biasDesc), z_is_y, activationDesc.activation()},
-      {x, w, y, alpha1, alpha2, z, bias});
+      {x, w, y, alpha1, alpha2, z, bias}, {workSpace, workSpaceSizeInBytes});
 }
 
 void ConvolutionBackwardBias(Handle& handle, In alpha, TensorArg dyDesc, In dy, In beta, TensorArg dbDesc,

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "api.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
 #include "legacy/sequence_arguments.hpp"
 #include "ops/copy.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -2,9 +2,9 @@
 
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "legacy/sequence_arguments.hpp"
 #include "ops/dropout.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 namespace {

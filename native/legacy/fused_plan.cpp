@@ -2,11 +2,11 @@
 #include <variant>
 
 #include "api.hpp"
+#include "base/simd/convert.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
-#include "kernels/convert.hpp"
 #include "legacy/fused_packs.hpp"
 #include "ops/fused_layer.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -2,8 +2,8 @@
 #include "ops/lrn.hpp"
 
 #include "api.hpp"
+#include "engines/run.hpp"
 #include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -1,6 +1,6 @@
 #include "legacy/norm_call.hpp"
 
-#include "plan/cache.hpp"
+#include "engines/run.hpp"
 
 namespace zdnn {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
 #include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -5,8 +5,7 @@
 
 #include "api.hpp"
 #include "base/status.hpp"
-#include "plan/cache.hpp"
-#include "runtime/handle.hpp"
+#include "engines/run.hpp"
 
 namespace zdnn {
 namespace {
@@ -45,12 +44,9 @@ RnnBatch planned_batch(const RnnBatch& batch) {
   return {batch.order, ceil_div(rows, batch.sequences), batch.sequences, rows};
 }
 
-std::shared_ptr<const Plan> plan_for(Handle& handle, const RnnProblem& problem) {
-  static_assert(std::has_unique_object_representations_v<RnnProblem>);
-  const Lowering lowering = [](const void* bytes, PlanBuilder& builder) {
-    lower(*static_cast<const RnnProblem*>(bytes), builder);
-  };
-  return cached_plan(handle.engine(), lowering, {reinterpret_cast<const char*>(&problem), sizeof problem});
+// A handle's other engine, CUDA's, needs no more than its home engine.
+int64_t reserve_bytes(Handle& handle, const RnnNetwork& network, int64_t rows) {
+  return PlanBuilder::ask(handle.home_engine(), RnnReserveBytes{network, rows});
 }
 
 RnnClip<double> clip_of(const RnnOptions& options) {
@@ -62,7 +58,7 @@ RnnClip<double> clip_of(const RnnOptions& options) {
 
 size_t reserve_space_bytes(Handle& handle, const RnnNetwork& network, RnnDataArg xDesc) {
   require_input(xDesc, network);
-  return reserve_bytes(handle.engine(), network, xDesc->batch.steps * xDesc->batch.sequences);
+  return reserve_bytes(handle, network, xDesc->batch.steps * xDesc->batch.sequences);
 }
 
 RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
@@ -113,7 +109,7 @@ void RnnCall::backward_weights(const Space& dweights, const Space& reserve, In x
 void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* reserve, Arguments arguments) {
   const RnnNetwork& network = problem_.shape.network;
   weights.require(weight_space_bytes(network));
-  if (reserve) reserve->require(reserve_bytes(handle_.engine(), network, problem_.shape.batch.rows));
+  if (reserve) reserve->require(reserve_bytes(handle_, network, problem_.shape.batch.rows));
   auto& [src, initial, dst, written, dfinal, padding, dropout] = arguments;
   if (network.cell != RnnCell::lstm) initial.c = written.c = dfinal.c = nullptr;
   const RnnSettings settings{clip_of(options_), padding};
@@ -133,21 +129,21 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
                                                    &dropout.probability};
   problem_.pass = pass;
   const bool drops = reserve && options_.layers > 1 && options_.dropout.probability() > 0;
-  problem_.is_uniform = handle_.engine().is_gpu && !drops &&
-                        (network.cell != RnnCell::lstm || options_.clip == CUDNN_RNN_CLIP_NONE) &&
+  problem_.is_uniform = !drops && (network.cell != RnnCell::lstm || options_.clip == CUDNN_RNN_CLIP_NONE) &&
                         *std::min_element(x_->lengths.begin(), x_->lengths.end()) == x_->batch.steps;
   problem_.given = 0;
   for (const Pointer& pointer : pointers)
     problem_.given |= (pointer.address != nullptr) << (&pointer - pointers.begin());
-  const std::shared_ptr<const Plan> plan = plan_for(handle_, problem_);
+  const Handle::Call call = handle_.begin_call({pointers.begin(), pointers.size()});
+  const std::shared_ptr<const Plan> plan = plan_of(call.engine, problem_);
   if (problem_.shape.batch.rows == x_->batch.rows)
-    return plan->run(handle_, pointers.begin(), pointers.size());
+    return plan->run(call.site, pointers.begin(), pointers.size());
   const auto bytes = [&](RnnDataArg data) {
     return data->batch.rows * data->vector_size * size_of(network.type);
   };
   const bool swapped = pass == RnnProblem::backward_data;
   plan->cut_to({RnnProblem::kSrc, RnnProblem::kDst}, {bytes(swapped ? y_ : x_), bytes(swapped ? x_ : y_)})
-      ->run(handle_, pointers.begin(), pointers.size());
+      ->run(call.site, pointers.begin(), pointers.size());
 }
 
 // The lengths come from the data descriptors, as they have in cuDNN since 8.9.1, so devSeqLengths is not

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "kernels/rnn.hpp"
 #include "legacy/dropout.hpp"
 #include "legacy/sequence_arguments.hpp"
+#include "ops/rnn_network.hpp"
 
 namespace zdnn {
 

@@ -1,8 +1,8 @@
 #include "legacy/sequence_arguments.hpp"
 
+#include "base/simd/convert.hpp"
 #include "base/status.hpp"
 #include "enum_names.hpp"
-#include "kernels/convert.hpp"
 
 namespace zdnn {
 

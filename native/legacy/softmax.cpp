@@ -2,8 +2,8 @@
 
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 namespace {

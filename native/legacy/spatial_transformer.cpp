@@ -1,8 +1,8 @@
 #include "ops/spatial_transformer.hpp"
 
 #include "api.hpp"
+#include "engines/run.hpp"
 #include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -1,11 +1,11 @@
 #include "api.hpp"
 #include "base/status.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
 #include "legacy/sequence_arguments.hpp"
 #include "legacy/tensor.hpp"
 #include "ops/copy.hpp"
 #include "ops/tensor_arithmetic.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 

@@ -6,10 +6,10 @@
 #include <climits>
 
 #include "api.hpp"
+#include "engines/run.hpp"
 #include "enum_names.hpp"
 #include "legacy/sequence_arguments.hpp"
 #include "legacy/tensor.hpp"
-#include "plan/cache.hpp"
 
 namespace zdnn {
 namespace {

@@ -1,5 +1,6 @@
+#include "ops/attention.hpp"
+
 #include "base/status.hpp"
-#include "ops/attention_routes.hpp"
 #include "ops/reduction.hpp"
 
 namespace zdnn {
@@ -7,12 +8,11 @@ namespace {
 
 using Kind = ScoreTotal::Reduction;
 
-// The layout in which a route adds a total up.
-Layout sums_layout(const Scores& scores, const ScoreTotal& total) {
+// The layout in which a provider adds a total up.
+Layout sums_layout(const Scores& scores, const ScoreTotal& total, FunctionRef<int64_t(int64_t)> width) {
   const Dims &dims = scores.dims(), &wanted = total.dst.tensor.dims();
   if (total.reduction != Kind::broadcast) {
-    const int64_t width = scores.uses_host_kernel() ? padded_width(wanted[3]) : wanted[3];
-    return Layout::packed(scores.type(), {dims[0], dims[1], wanted[2], width});
+    return Layout::packed(scores.type(), {dims[0], dims[1], wanted[2], width(wanted[3])});
   }
   Dims kept = wanted;
   if (kept[2] == 1 && kept[3] == 1) kept[2] = dims[2];
@@ -51,23 +51,12 @@ RowStatistics attend(Scores& scores, const Attention& attention, const Output& d
   ZDNN_ASSERT(scores.products().size() == 1);
   PlanBuilder& builder = scores.builder();
   const RowStatistics statistics = new_statistics(builder, scores.type(), scores.dims());
-  const Layout& given = dst.tensor.layout;
-  const bool stores_directly = scores.uses_host_kernel() && dst.is_plain();
-  builder.produce(
-      dst, stores_directly ? given : Layout::packed(scores.type(), given.dims), [&](const Tensor& result) {
-        (scores.uses_host_kernel() ? attend_on_host : attend_in_slabs)(scores, attention, result, statistics);
-      });
+  builder.offer(Attend{scores, attention, dst, statistics});
   return statistics;
 }
 
 void add_up(Scores& scores, std::vector<ScoreTotal> totals) {
-  PlanBuilder& builder = scores.builder();
-  std::vector<Output> wanted;
   for (ScoreTotal& total : totals) {
-    wanted.push_back(total.dst);
-    const Layout layout = sums_layout(scores, total);
-    const bool is_direct = total.dst.is_plain() && total.dst.tensor.layout.matches(layout);
-    total.dst = is_direct ? total.dst.tensor.reinterpreted(layout) : builder.temporary(layout);
     // Padding may hold NaN, which zeros in the other factor would not cancel.
     if (total.reduction != Kind::broadcast) {
       total.value = within(total.rows.lengths, total.reduction == Kind::over_keys ? 3 : 2, total.value, 0);
@@ -76,10 +65,22 @@ void add_up(Scores& scores, std::vector<ScoreTotal> totals) {
       total.value = within(first.queries.lengths, 2, within(first.keys.lengths, 3, total.value, 0), 0);
     }
   }
-  (scores.uses_host_kernel() ? add_up_on_host : add_up_in_slabs)(scores, totals);
+  scores.builder().offer(AddUp{scores, std::move(totals)});
+}
+
+void add_up_packed(PlanBuilder& builder, const AddUp& work, FunctionRef<int64_t(int64_t)> width,
+                   FunctionRef<void(const std::vector<ScoreTotal>&)> add) {
+  std::vector<ScoreTotal> totals = work.totals;
+  for (ScoreTotal& total : totals) {
+    const Layout layout = sums_layout(work.scores, total, width);
+    const bool is_direct = total.dst.is_plain() && total.dst.tensor.layout.matches(layout);
+    total.dst = is_direct ? total.dst.tensor.reinterpreted(layout) : builder.temporary(layout);
+  }
+  add(totals);
   for (size_t i = 0; i < totals.size(); ++i) {
     const Tensor& sums = totals[i].dst.tensor;
-    if (sums.buffer != wanted[i].tensor.buffer) finish_total(builder, sums, wanted[i]);
+    const Output& wanted = work.totals[i].dst;
+    if (sums.buffer != wanted.tensor.buffer) finish_total(builder, sums, wanted);
   }
 }
 

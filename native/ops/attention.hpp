@@ -4,10 +4,10 @@
 // biases, masks, ALiBi and dropout need no code of their own here.
 #pragma once
 
-#include "kernels/attention.hpp"
+#include "ops/attention_rows.hpp"
 #include "ops/random_tensor.hpp"
 #include "ops/row_softmax.hpp"
-#include "ops/rows.hpp"
+#include "plan/builder.hpp"
 
 namespace zdnn {
 
@@ -23,7 +23,7 @@ class Scores {
     RandomTensor tensor;
   };
 
-  // Without `may_fuse`, even the CPU engine takes the route of primitives.
+  // Without `may_fuse`, no provider uses a fused kernel.
   Scores(PlanBuilder& builder, const Dims& dims, bool may_fuse)
       : builder_(builder), dims_(dims), may_fuse_(may_fuse) {}
 
@@ -35,7 +35,7 @@ class Scores {
   PlanBuilder& builder() const { return builder_; }
   const Dims& dims() const { return dims_; }
   DataType type() const { return type_; }
-  bool uses_host_kernel() const { return may_fuse_ && builder_.engine().is_host && type_ == DataType::f32; }
+  bool may_fuse() const { return may_fuse_; }
   const std::vector<Product>& products() const { return products_; }
   const std::vector<Random>& randoms() const { return randoms_; }
 
@@ -64,7 +64,11 @@ RowStatistics attend(Scores& scores, const Attention& attention, const Output& d
 // One of attention's gradients: a sum over `value`, times `rows` unless the sum is a plain one. dst may have
 // fewer heads than the scores, and then takes the sum of each group.
 struct ScoreTotal {
-  using Reduction = AttentionBackwardKernel::Reduction;
+  enum class Reduction {
+    over_keys,     // value times rows
+    over_queries,  // value' times rows
+    broadcast,     // Along dst's axes of size 1.
+  };
 
   Reduction reduction;
   Expr value;
@@ -73,5 +77,27 @@ struct ScoreTotal {
 };
 
 void add_up(Scores& scores, std::vector<ScoreTotal> totals);
+
+// The work that `attend` and `add_up` offer.
+struct Attend {
+  static constexpr char kName[] = "attention";
+
+  Scores& scores;
+  Attention attention;
+  Output dst;
+  RowStatistics statistics;
+};
+
+struct AddUp {
+  static constexpr char kName[] = "attention backward";
+
+  Scores& scores;
+  std::vector<ScoreTotal> totals;  // Their values are 0 in the padding.
+};
+
+// For a taker of AddUp. Gives `add` the totals with each dst replaced by a plain, packed tensor of the
+// scores' type that has all their heads, and `width(features)` columns for a product. Then stores those.
+void add_up_packed(PlanBuilder& builder, const AddUp& work, FunctionRef<int64_t(int64_t features)> width,
+                   FunctionRef<void(const std::vector<ScoreTotal>&)> add);
 
 }  // namespace zdnn

@@ -1,4 +1,5 @@
-// Batch normalisation as the legacy API has it: dst = activation(normalised src + addend).
+// Batch normalisation as the legacy API has it: dst = activation(normalised src + addend). Each Problem is
+// offered whole, so that a provider may fuse all of it.
 #pragma once
 
 #include "ops/activation.hpp"
@@ -14,6 +15,7 @@ struct BatchNorm {
 };
 
 struct BatchNormInferenceProblem {
+  static constexpr char kName[] = "batch normalisation inference";
   enum Slot { kSrc, kDst, kScale, kShift, kMean, kVariance, kAlpha, kBeta, kAddend };
 
   BatchNorm norm;
@@ -23,6 +25,7 @@ struct BatchNormInferenceProblem {
 
 // With an addend the activation is ReLU, and the mask keeps a byte for each element: whether it passed.
 struct BatchNormTrainingProblem {
+  static constexpr char kName[] = "batch normalisation training";
   enum Slot {
     kSrc,
     kDst,
@@ -46,6 +49,7 @@ struct BatchNormTrainingProblem {
 };
 
 struct BatchNormBackwardProblem {
+  static constexpr char kName[] = "batch normalisation backward";
   enum Slot {
     kSrc,
     kDiffDst,
@@ -72,9 +76,5 @@ struct BatchNormBackwardProblem {
 
 // The same for any strides, which the two directions need not share.
 inline Layout mask_layout(const Layout& src) { return Layout::channels_last(DataType::boolean, src.dims); }
-
-void lower(const BatchNormInferenceProblem& problem, PlanBuilder& builder);
-void lower(const BatchNormTrainingProblem& problem, PlanBuilder& builder);
-void lower(const BatchNormBackwardProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn

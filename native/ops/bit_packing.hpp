@@ -17,4 +17,17 @@ Tensor unpack_bits(PlanBuilder& builder, const Tensor& bytes, const Layout& bits
 // `booleans` comes from unpack_bits, or else fills its bytes.
 void pack_bits(PlanBuilder& builder, const Tensor& booleans, const Tensor& bytes);
 
+// The work that the two functions above offer. Both tensors are packed, with eight booleans for each byte.
+struct UnpackBits {
+  static constexpr char kName[] = "unpacking of bits";
+
+  Tensor bytes, booleans;
+};
+
+struct PackBits {
+  static constexpr char kName[] = "packing of bits";
+
+  Tensor booleans, bytes;
+};
+
 }  // namespace zdnn

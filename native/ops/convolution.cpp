@@ -1,8 +1,7 @@
-// Shape rules, and the choice of a route for each convolution.
 #include "ops/convolution.hpp"
 
 #include "base/status.hpp"
-#include "ops/conv_routes.hpp"
+#include "plan/builder.hpp"
 
 namespace zdnn {
 namespace {
@@ -10,58 +9,6 @@ namespace {
 Tensor with_window_flipped(Tensor weights) {
   for (int axis = 2; axis < weights.rank(); ++axis) weights = weights.flipped(axis);
   return weights;
-}
-
-// With AVX2-VNNI, a grouped 3-D convolution may get the reference code.
-bool suits_int8_kernels(const Engine& engine, const Conv& conv) {
-  if (!engine.has_exact_int8) return false;
-  return engine.is_gpu || (!trips_amx_kernels(conv) && (conv.src.rank() < 5 || conv.groups() == 1));
-}
-
-// A stride, padding or dilation far beyond the tensors' own sizes overflows oneDNN's 32-bit offsets, and
-// makes the fast kernels work on padding. The f64 kernels visit only the taps that fall inside.
-bool is_mostly_padding(const Conv& conv) {
-  const ConvGeometry& geometry = conv.geometry;
-  for (int i = 0; i < geometry.strides.size(); ++i) {
-    const int64_t most = 1024 + 2 * (conv.src.dims()[i + 2] + conv.dst.dims()[i + 2]);
-    for (const Dims* sizes :
-         {&geometry.strides, &geometry.dilations, &geometry.pads_before, &geometry.pads_after}) {
-      if ((*sizes)[i] > most) return true;
-    }
-  }
-  return false;
-}
-
-// The type in which products and sums are exact enough.
-DataType arithmetic_of(const PlanBuilder& builder, const Conv& conv) {
-  const DataType a = conv.first_input().type(), b = conv.second_input().type();
-  if (is_mostly_padding(conv)) return DataType::f64;
-  if (is_int8(a) && is_int8(b)) {
-    if (conv.direction != ConvDirection::forward) return DataType::f64;
-    // oneDNN passes its sums through f32, which holds every integer up to 2^24.
-    const int64_t largest_product = (a == DataType::u8 ? 255 : 128) * (b == DataType::u8 ? 255 : 128);
-    if (conv.weights.dims().from(1).product() * largest_product > 1 << 24) return DataType::f64;
-    return b == DataType::s8 && suits_int8_kernels(builder.engine(), conv) ? DataType::s8 : DataType::f32;
-  }
-  if (size_of(a) == 8 || size_of(b) == 8 || a == DataType::s32 || b == DataType::s32) return DataType::f64;
-  if (has_native_bf16(builder.engine(), conv)) return DataType::bf16;
-  return a == b ? builder.compute_type(a) : DataType::f32;
-}
-
-// oneDNN holds sizes, and byte offsets within an image or the weights, in 32 bits.
-bool overflows_onednn(const Conv& conv) {
-  const int64_t largest = std::max({conv.src.dims()[0], conv.src.dims().from(1).product(),
-                                    conv.dst.dims().from(1).product(), conv.weights.layout.count()});
-  return largest > INT32_MAX / 4;
-}
-
-void lower_conv(PlanBuilder& builder, const Conv& conv) {
-  const DataType arithmetic = arithmetic_of(builder, conv);
-  conv_in_slabs(builder, conv, [&](const Conv& slab) {
-    if (arithmetic == DataType::f64) return conv_in_double(builder, slab);
-    if (conv_on_host(builder, slab)) return;
-    overflows_onednn(slab) ? conv_in_double(builder, slab) : conv_with_onednn(builder, slab, arithmetic);
-  });
 }
 
 }  // namespace
@@ -91,36 +38,33 @@ Dims conv_dst_dims(const ConvGeometry& geometry, const Dims& src, const char* sr
 void conv_forward(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
                   const Tensor& weights, const Output& dst) {
   const Tensor window = geometry.flip ? with_window_flipped(weights) : weights;
-  lower_conv(builder, {ConvDirection::forward, geometry, src, window, dst.tensor, dst.tail});
+  builder.offer(Conv{ConvDirection::forward, geometry, src, window, dst.tensor, dst.tail});
 }
 
 void conv_backward_data(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& diff_dst,
                         const Tensor& weights, const Output& diff_src) {
   const Tensor window = geometry.flip ? with_window_flipped(weights) : weights;
-  lower_conv(builder,
-             {ConvDirection::backward_data, geometry, diff_src.tensor, window, diff_dst, diff_src.tail});
+  builder.offer(
+      Conv{ConvDirection::backward_data, geometry, diff_src.tensor, window, diff_dst, diff_src.tail});
 }
 
 void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
                            const Tensor& diff_dst, const Output& diff_weights) {
   const Tensor& weights = diff_weights.tensor;
   if (!geometry.flip) {
-    return lower_conv(builder,
-                      {ConvDirection::backward_weights, geometry, src, weights, diff_dst, diff_weights.tail});
+    builder.offer(Conv{ConvDirection::backward_weights, geometry, src, weights, diff_dst, diff_weights.tail});
+    return;
   }
   // The tail reads other tensors at unflipped positions, so the flip comes between the result and the tail.
   const Tensor raw = builder.temporary(weights.layout.compact(scalar_type(weights.type())));
-  lower_conv(builder, {ConvDirection::backward_weights, geometry, src, raw, diff_dst, Expr::result()});
+  builder.offer(Conv{ConvDirection::backward_weights, geometry, src, raw, diff_dst, Expr::result()});
   builder.store(diff_weights, with_window_flipped(raw));
 }
 
 bool uses_winograd(const Engine& engine, const ConvProblem& problem) {
-  return uses_winograd(engine, Conv{problem.direction,
-                                    problem.geometry,
-                                    {0, 0, problem.src},
-                                    {1, 0, problem.weights},
-                                    {2, 0, problem.dst},
-                                    Expr::result()});
+  const Tensor src{0, 0, problem.src}, weights{1, 0, problem.weights}, dst{2, 0, problem.dst};
+  return PlanBuilder::ask(
+      engine, UsesWinograd{{problem.direction, problem.geometry, src, weights, dst, Expr::result()}});
 }
 
 void conv_forward_of_callers(PlanBuilder& builder, const ConvProblem& problem, bool blends,

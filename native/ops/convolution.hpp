@@ -4,11 +4,11 @@
 
 #include "ops/activation.hpp"
 #include "ops/vector_layout.hpp"
+#include "ops/window.hpp"
 
 namespace zdnn {
 
-class Plan;
-struct Engine;
+class Engine;
 
 enum class ConvDirection : int64_t { forward, backward_data, backward_weights };
 
@@ -34,6 +34,49 @@ void conv_backward_data(PlanBuilder& builder, const ConvGeometry& geometry, cons
                         const Tensor& weights, const Output& diff_src);
 void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, const Tensor& src,
                            const Tensor& diff_dst, const Output& diff_weights);
+
+struct ConvShape {
+  int64_t batch, groups;
+  int64_t src_channels, dst_channels;  // Of one group.
+  Window window;
+
+  bool is_depthwise() const { return groups > 1 && src_channels == 1 && dst_channels == 1; }
+};
+
+// A cross-correlation: any flip is already in the view of the weights. The direction says which of the three
+// tensors is written, through `tail`.
+struct Conv {
+  static constexpr char kName[] = "convolution";
+
+  ConvDirection direction;
+  ConvGeometry geometry;
+  Tensor src, weights, dst;
+  Expr tail;
+  bool is_slab = false;  // It is a part of a larger one, and is not to be cut again.
+
+  const Tensor& first_input() const { return direction == ConvDirection::backward_data ? dst : src; }
+  const Tensor& second_input() const { return direction == ConvDirection::backward_weights ? dst : weights; }
+  Output output() const {
+    return {direction == ConvDirection::forward         ? dst
+            : direction == ConvDirection::backward_data ? src
+                                                        : weights,
+            tail};
+  }
+  int64_t groups() const { return src.dims()[1] / weights.dims()[1]; }
+  ConvShape shape() const {
+    return {src.dims()[0], groups(), weights.dims()[1], weights.dims()[0] / groups(),
+            Window(src.dims().from(2), dst.dims().from(2), weights.dims().from(2), geometry.strides,
+                   geometry.dilations, geometry.pads_before)};
+  }
+};
+
+// Whether the provider would compute the convolution by Winograd's method.
+struct UsesWinograd {
+  static constexpr char kName[] = "question about Winograd's method";
+  using Result = bool;
+
+  Conv conv;
+};
 
 // Of each tensor of a forward problem: see VectorLayout.
 struct ConvLanes {
@@ -65,8 +108,6 @@ struct FusedConvProblem {
 
 // Whether the problem's plan on this engine uses Winograd's method.
 bool uses_winograd(const Engine& engine, const ConvProblem& problem);
-// The width of the transformed tiles in each of the plan's steps that use it.
-std::vector<int64_t> winograd_tile_widths(const Plan& plan);
 
 // A forward problem on the caller's three tensors, in place of its blend. `tail_for` is given the unpacked
 // destination, which holds the old values if `blends`.

@@ -26,7 +26,7 @@ void lower(const NormalizedConvProblem& problem, PlanBuilder& builder) {
                dst = builder.external(ConvProblem::kDst, conv.dst);
   Tensor src = builder.external(ConvProblem::kSrc, conv.src);
   if (scale || shift || problem.activation.kind != Activation::identity) {
-    src = builder.computed(src.layout.compact(builder.compute_type(src.type())),
+    src = builder.computed(src.layout.compact(builder.offer(ConvOperandType{src.type()})),
                            activate(problem.activation, affine(src, scale, shift)));
   }
   if (conv.direction == ConvDirection::backward_weights)

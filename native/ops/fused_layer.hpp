@@ -53,4 +53,12 @@ void lower(const NormalizedConvProblem& problem, PlanBuilder& builder);
 void lower(const ScaledConvProblem& problem, PlanBuilder& builder);
 void lower(const FinalizeNormProblem& problem, PlanBuilder& builder);
 
+// The type in which the engine convolves tensors of `stored`: that type itself, or a wider one.
+struct ConvOperandType {
+  static constexpr char kName[] = "question about a convolution's operands";
+  using Result = DataType;
+
+  DataType stored;
+};
+
 }  // namespace zdnn

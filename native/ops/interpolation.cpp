@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/interpolation.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
@@ -41,26 +40,6 @@ AxisMap transposed(const AxisMap& map) {
   return result;
 }
 
-// The last axis may be too short to vectorise across, so it is mapped while the tensor is smallest.
-void apply_maps(PlanBuilder& builder, const std::vector<AxisMap>& maps, const Tensor& input,
-                const Output& output) {
-  const Dims order = input.layout.order();
-  const bool grows = output.tensor.layout.count() > input.layout.count();
-  Tensor values = builder.as(input, input.layout.compact(scalar_type(input.type())));
-  for (size_t pass = 0; pass < maps.size(); ++pass) {
-    const int axis = 2 + (grows ? maps.size() - 1 - pass : pass);
-    const AxisMap& map = maps[axis - 2];
-    const Layout layout = Layout::packed(values.type(), values.dims().with(axis, map.terms.size()), order);
-    const int64_t inner = layout.strides[axis], outer = layout.count() / inner / layout.dims[axis];
-    const auto compute = [&](const Tensor& result) {
-      builder.kernel("interpolation", {reads(values), writes(result)},
-                     axis_map_kernel(map, outer, inner, layout.type));
-      values = result;
-    };
-    builder.produce(pass + 1 == maps.size() ? output : builder.temporary(layout), layout, compute);
-  }
-}
-
 }  // namespace
 
 void interpolate(PlanBuilder& builder, Interpolation kind, const std::vector<SampledAxis>& axes,
@@ -68,7 +47,7 @@ void interpolate(PlanBuilder& builder, Interpolation kind, const std::vector<Sam
   std::vector<AxisMap> maps;
   for (size_t i = 0; i < axes.size(); ++i)
     maps.push_back(forward_map(kind, axes[i], src.dims()[i + 2], dst.tensor.dims()[i + 2]));
-  apply_maps(builder, maps, src, dst);
+  builder.offer(MapAxes{maps, src, dst});
 }
 
 void interpolate_backward(PlanBuilder& builder, Interpolation kind, const std::vector<SampledAxis>& axes,
@@ -77,7 +56,7 @@ void interpolate_backward(PlanBuilder& builder, Interpolation kind, const std::v
   for (size_t i = 0; i < axes.size(); ++i)
     maps.push_back(
         transposed(forward_map(kind, axes[i], diff_src.tensor.dims()[i + 2], diff_dst.dims()[i + 2])));
-  apply_maps(builder, maps, diff_dst, diff_src);
+  builder.offer(MapAxes{maps, diff_dst, diff_src});
 }
 
 }  // namespace zdnn

@@ -23,4 +23,24 @@ void interpolate(PlanBuilder& builder, Interpolation kind, const std::vector<Sam
 void interpolate_backward(PlanBuilder& builder, Interpolation kind, const std::vector<SampledAxis>& axes,
                           const Tensor& diff_dst, const Output& diff_src);
 
+// A sparse linear map along one axis.
+struct AxisMap {
+  struct Term {
+    int64_t source;
+    double weight;
+  };
+
+  int64_t sources;
+  std::vector<std::vector<Term>> terms;  // For each position of the result.
+};
+
+// The work that both directions offer.
+struct MapAxes {
+  static constexpr char kName[] = "interpolation";
+
+  std::vector<AxisMap> maps;  // One for each spatial axis.
+  Tensor input;
+  Output output;
+};
+
 }  // namespace zdnn

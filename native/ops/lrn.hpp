@@ -3,7 +3,7 @@
 //   dst[i] = src[i] (k + alpha mean over the window at i of (src[j] - means[i])^2)^-beta
 //
 // The window covers `size` places along each of its axes, from i - (size - 1) / 2 on. Those outside src add
-// nothing, but count in the mean. oneDNN's LRN leaves out a channel of an even window.
+// nothing, but count in the mean.
 #pragma once
 
 #include "plan/problem.hpp"

@@ -11,6 +11,14 @@ class PlanBuilder;
 // ones of dst. Sums of integers are exact below 2^53.
 void matmul(PlanBuilder& builder, const Tensor& src, const Tensor& weights, const Output& dst);
 
+// The same, where each batch dimension of a factor is dst's, perhaps with a stride of 0, or else 1.
+struct Matmul {
+  static constexpr char kName[] = "matrix product";
+
+  Tensor src, weights;
+  Output dst;
+};
+
 // `tensor` with each index along `axis` repeated, so that the axis has `size`.
 Tensor repeated(PlanBuilder& builder, const Tensor& tensor, int axis, int64_t size);
 

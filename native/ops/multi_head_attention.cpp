@@ -1,9 +1,10 @@
 #include "ops/multi_head_attention.hpp"
 
+#include <utility>
 #include "ops/dropout.hpp"
 #include "ops/matmul.hpp"
-#include "ops/opaque.hpp"
 #include "ops/reduction.hpp"
+#include "plan/builder.hpp"
 
 namespace zdnn {
 namespace {
@@ -82,8 +83,7 @@ class LayerLowering {
       project(part, as_matrix(part, padding_is_read ? without_padding(part) : data(part)), projected[part]);
     }
     const Tensor heads = place(reserve_.heads);
-    run_heads("attention heads", heads_forward_kernel(heads_shape(), type_), heads_dropout, projected,
-              {writes(heads)});
+    run_heads(heads_dropout, projected, heads, {});
 
     const Tensor result = builder_.temporary(reserve_.gradients[Part::output].layout);
     project(Part::output, heads, result);
@@ -103,10 +103,9 @@ class LayerLowering {
 
     const Tensor projected[] = {kept(reserve_.projected[0]), kept(reserve_.projected[1]),
                                 kept(reserve_.projected[2])};
-    std::vector<Use> gradients{reads(dheads)};
-    for (Part part : kInputs) gradients.push_back(writes(kept(reserve_.gradients[part])));
-    run_heads("attention heads backward", heads_backward_kernel(heads_shape(), type_),
-              kept(reserve_.heads_dropout), projected, gradients);
+    std::vector<Tensor> gradients;
+    for (Part part : kInputs) gradients.push_back(kept(reserve_.gradients[part]));
+    run_heads(kept(reserve_.heads_dropout), projected, dheads, gradients);
     for (Part part : kInputs) {
       const Tensor gradient = builder_.temporary(Layout::packed(type_, {vectors(part), layer_.rows(part)}));
       unproject(part, kept(reserve_.gradients[part]), gradient);
@@ -199,10 +198,7 @@ class LayerLowering {
     return kept(place);
   }
 
-  void drop(const Tensor& draw, const Tensor& values) {
-    builder_.kernel("dropout", {reads(draw), updates(values)},
-                    dropout_in_place_kernel(values.layout.count(), type_));
-  }
+  void drop(const Tensor& draw, const Tensor& values) { builder_.offer(DropInPlace{draw, values}); }
 
   HeadsShape heads_shape() const {
     const Dims &q = problem_.data[Part::queries].dims, &k = problem_.data[Part::keys].dims;
@@ -210,16 +206,14 @@ class LayerLowering {
         q[0], layer_.heads, q[1], k[1], q[2], k[2], layer_.depth(Part::queries), layer_.depth(Part::values)};
   }
 
-  void run_heads(const char* name, HostKernel kernel, const Tensor& dropout, const Tensor (&projected)[3],
-                 std::vector<Use> operands) {
+  void run_heads(const Tensor& dropout, const Tensor (&projected)[3], const Tensor& output,
+                 const std::vector<Tensor>& gradients) {
     const Layout window = Layout::packed(DataType::s32, {heads_shape().query_steps});
-    operands.insert(
-        operands.begin(),
-        {reads(builder_.by_value(P::kSettings, bytes_layout(sizeof(HeadsSettings)))),
-         reads(given_lengths(Part::queries)), reads(given_lengths(Part::keys)),
-         reads(builder_.by_value(P::kWindowBegins, window)), reads(builder_.by_value(P::kWindowEnds, window)),
-         reads(dropout), reads(projected[0]), reads(projected[1]), reads(projected[2])});
-    kernel_with_optional_operands(builder_, name, operands, std::move(kernel));
+    builder_.offer(Heads{heads_shape(), builder_.by_value(P::kSettings, bytes_layout(sizeof(HeadsSettings))),
+                         given_lengths(Part::queries), given_lengths(Part::keys),
+                         builder_.by_value(P::kWindowBegins, window),
+                         builder_.by_value(P::kWindowEnds, window), dropout, projected[0], projected[1],
+                         projected[2], output, gradients});
   }
 
   const AttentionLayerProblem& problem_;

@@ -1,8 +1,9 @@
 // cuDNN's legacy attention layer: projections, heads, an output projection, dropout and a residual.
 #pragma once
 
-#include "kernels/multi_head_attention.hpp"
+#include <vector>
 #include "plan/problem.hpp"
+#include "plan/tensor.hpp"
 
 namespace zdnn {
 
@@ -31,6 +32,35 @@ struct AttentionLayer {
 
 // What training keeps of sequences with so many vectors in all. It holds no pointers.
 int64_t attention_reserve_bytes(const AttentionLayer& layer, int64_t query_vectors, int64_t key_vectors);
+
+// Tensors are packed [batch, beam, step, head, feature].
+struct HeadsShape {
+  int64_t batch, heads;
+  int64_t query_beams, key_beams;  // One beam of keys serves all queries, or each has its own.
+  int64_t query_steps, key_steps;
+  int64_t depth, value_depth;
+};
+
+// What may change between runs of one plan.
+struct HeadsSettings {
+  double scale;
+  int32_t first_step;  // The position in its sequence of the first query that is given.
+};
+
+// What lies between the layer's projections, in f32 or f64.
+struct Heads {
+  static constexpr char kName[] = "attention heads";
+
+  HeadsShape shape;
+  Tensor settings;  // A HeadsSettings.
+  // 32-bit integers. Lengths are [batch, beam]. A window is the first key of a query step and the end of its
+  // keys.
+  Tensor query_lengths, key_lengths, window_begins, window_ends;
+  Tensor dropout;  // A DropoutDraw, or empty.
+  Tensor queries, keys, values;
+  Tensor output;  // Backward, its gradient, which is read. A query that sees no key gives zeros.
+  std::vector<Tensor> gradients;  // Of the queries, the keys and the values; none forward.
+};
 
 struct AttentionLayerProblem {
   enum Pass : int64_t { inference, training, backward_data, backward_weights };

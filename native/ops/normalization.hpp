@@ -15,7 +15,7 @@ namespace zdnn {
 struct Statistics {
   Tensor mean;               // Empty for RMS normalisation, which does not centre.
   Tensor inverse_deviation;  // 1 / sqrt(variance + epsilon)
-  Tensor variance = {};      // Biased. Only `measure` gives it.
+  Tensor variance = {};      // Biased. Only measuring gives it.
 };
 
 struct Normalization {
@@ -26,6 +26,10 @@ struct Normalization {
 
 // In new temporaries. A large mean costs no digits of the variance.
 Statistics measure(PlanBuilder& builder, const Normalization& normalization, const Tensor& src);
+
+// One way to do that, from sums about `centre`: 0 for RMS normalisation, and else a value near the mean.
+Statistics measure_about(PlanBuilder& builder, const Normalization& normalization, const Tensor& src,
+                         const Expr& centre);
 
 Expr inverse_deviation(const Expr& variance, const Expr& epsilon);
 
@@ -62,5 +66,50 @@ void normalize_backward(PlanBuilder& builder, const Tensor& src, const Tensor& d
 GradientTerms gradient_terms(PlanBuilder& builder, const Tensor& src, const Tensor& diff_dst,
                              const Statistics& statistics, const Tensor& scale,
                              const NormGradients& gradients);
+
+// The work that the functions of the same names offer.
+struct Measure {
+  static constexpr char kName[] = "normalisation statistics";
+  using Result = Statistics;
+
+  Normalization normalization;
+  Tensor src;
+};
+
+struct StoreNormalized {
+  static constexpr char kName[] = "normalisation by known statistics";
+
+  Tensor src;
+  Statistics statistics;
+  Tensor scale, shift;
+  Output dst;
+};
+
+struct Normalize {
+  static constexpr char kName[] = "normalisation";
+  using Result = Statistics;
+
+  Normalization normalization;
+  Tensor src, scale, shift;
+  Output dst;
+};
+
+struct NormalizeBackward {
+  static constexpr char kName[] = "normalisation backward";
+
+  Tensor src, diff_dst;
+  Statistics statistics;
+  Tensor scale;
+  NormGradients gradients;
+};
+
+// The last pass of the backward direction.
+struct StoreGradient {
+  static constexpr char kName[] = "normalisation gradient from its terms";
+
+  Tensor src, diff_dst, mean;
+  GradientTerms terms;
+  Output diff_src;
+};
 
 }  // namespace zdnn

@@ -1,21 +1,31 @@
 #pragma once
 
-#include "kernels/random_values.hpp"
-#include "ops/operand_list.hpp"
+#include "plan/expr.hpp"
 
 namespace zdnn {
 
+struct Distribution {
+  enum Kind { bernoulli, uniform, normal };
+
+  Kind kind = bernoulli;
+  double first = 0;   // The probability of a 1, the minimum or the mean.
+  double second = 0;  // Nothing, the maximum or the standard deviation.
+};
+
+// Each value depends on the seed, the offset and its row-major index alone.
 struct RandomTensor {
   Distribution distribution;
-  int64_t fixed_seed = 0;
-  Tensor seed, offset;  // Single elements, or empty.
-
-  RandomValues for_kernel(OperandList& operands) const {
-    return {distribution, fixed_seed, operands.input(seed), operands.input(offset)};
-  }
+  int64_t fixed_seed = 0;  // Used when there is no `seed`.
+  Tensor seed, offset;     // Single elements, or empty.
 };
 
 // Fills dst, in row-major order, with the values from index `first` on.
-void draw_random(PlanBuilder& builder, const RandomTensor& random, int64_t first, const Output& dst);
+struct DrawRandom {
+  static constexpr char kName[] = "random tensor";
+
+  RandomTensor random;
+  int64_t first;
+  Output dst;
+};
 
 }  // namespace zdnn

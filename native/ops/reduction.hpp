@@ -33,6 +33,26 @@ Moments moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, con
 Moments weighted_moments(PlanBuilder& builder, const Tensor& src, const Expr& centre, const Tensor& weights,
                          const Dims& kept);
 
+// The work that the functions above offer.
+struct Reduce {
+  static constexpr char kName[] = "reduction";
+
+  Reduction reduction;
+  Tensor src;
+  Output dst;
+  Tensor indices;
+};
+
+struct SumMoments {
+  static constexpr char kName[] = "moments";
+  using Result = Moments;
+
+  Tensor src;
+  Expr centre;
+  Tensor weights;  // Empty for `moments`.
+  Dims kept;
+};
+
 struct ReductionProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta, kIndices };
 

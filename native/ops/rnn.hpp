@@ -1,15 +1,13 @@
 #pragma once
 
-#include "kernels/rnn.hpp"
+#include "ops/rnn_network.hpp"
 #include "plan/problem.hpp"
 
 namespace zdnn {
 
-class PlanBuilder;
-struct Engine;
-
 // The lengths of the sequences are read when the plan runs.
 struct RnnProblem {
+  static constexpr char kName[] = "recurrent network";
   enum Pass : int64_t { inference, training, backward_data, backward_weights };
   // For the data gradient, kSrc is dy, kDst is dx, kHy is dhx and kCy is dcx.
   enum Slot {
@@ -34,13 +32,17 @@ struct RnnProblem {
   RnnShape shape;
   Pass pass;
   int64_t given;    // A bit for each slot that is not NULL.
-  Flag is_uniform;  // On a GPU: every sequence fills all the steps, and nothing is clipped or dropped.
+  Flag is_uniform;  // Every sequence fills all the steps, and nothing is clipped or dropped.
   Flag overwrites;  // The weights' gradient, instead of adding to it.
 };
 
-// Enough for any way in which this engine trains the network.
-int64_t reserve_bytes(const Engine& engine, const RnnNetwork& network, int64_t rows);
+// Enough for any way in which the engine trains the network.
+struct RnnReserveBytes {
+  static constexpr char kName[] = "question about a reserve space";
+  using Result = int64_t;
 
-void lower(const RnnProblem& problem, PlanBuilder& builder);
+  RnnNetwork network;
+  int64_t rows;
+};
 
 }  // namespace zdnn

@@ -19,6 +19,31 @@ void softmax_forward(PlanBuilder& builder, const Softmax& softmax, const Tensor&
 void softmax_backward(PlanBuilder& builder, const Softmax& softmax, const Tensor& dst, const Tensor& diff_dst,
                       const Output& diff_src);
 
+// The work that the two functions above offer.
+struct SoftmaxForward {
+  static constexpr char kName[] = "softmax";
+
+  Softmax softmax;
+  Tensor src;
+  Output dst;
+};
+
+struct SoftmaxBackward {
+  static constexpr char kName[] = "softmax backward";
+
+  Softmax softmax;
+  Tensor dst, diff_dst;
+  Output diff_src;
+};
+
+// Packed tensors, normalised along `length`.
+struct SoftmaxShape {
+  int64_t outer, length, inner;
+};
+
+// A dense layout in which the normalised axes are neighbours, in `like`'s order if that has them so.
+std::pair<Layout, SoftmaxShape> arrange(const Softmax& softmax, const Layout& like);
+
 struct SoftmaxProblem {
   enum Slot { kSrc, kDst, kAlpha, kBeta };
 

@@ -1,6 +1,5 @@
 #include "ops/spatial_transformer.hpp"
 
-#include "kernels/grid_sampler.hpp"
 #include "ops/reduction.hpp"
 #include "plan/builder.hpp"
 
@@ -34,24 +33,6 @@ void affine_grid_backward(PlanBuilder& builder, const Tensor& diff_grid, const T
   for (int k = 0; k < 3; ++k) reduce(builder, {Reduction::sum}, terms[k], column(diff_theta, k));
 }
 
-// How the kernels take an image or its samples: of a real type, and with the channels where `like` has them.
-Layout working_layout(const Layout& like, const Dims& dims) {
-  const DataType type = scalar_type(like.type);
-  return like.order().back() == 1 ? Layout::channels_last(type, dims) : Layout::packed(type, dims);
-}
-
-Tensor as_samples(const Tensor& tensor) {
-  const Dims& dims = tensor.dims();
-  return *tensor.reshaped({dims[0], dims[1], dims[2] * dims[3]});
-}
-
-Layout grid_for(DataType type, const Dims& dst) { return Layout::packed(type, {dst[0], dst[2], dst[3], 2}); }
-
-Tensor real_grid(PlanBuilder& builder, int slot, const Layout& dst) {
-  return builder.as(builder.external(slot, grid_for(dst.type, dst.dims)),
-                    grid_for(scalar_type(dst.type), dst.dims));
-}
-
 }  // namespace
 
 void lower(const AffineGridProblem& problem, PlanBuilder& builder) {
@@ -59,41 +40,6 @@ void lower(const AffineGridProblem& problem, PlanBuilder& builder) {
   const Tensor grid = builder.external(P::kGrid, problem.grid);
   const Tensor theta = builder.external(P::kTheta, Layout::packed(grid.type(), {grid.dims()[0], 2, 3}));
   problem.backward ? affine_grid_backward(builder, grid, theta) : affine_grid(builder, theta, grid);
-}
-
-void lower(const SamplerProblem& problem, PlanBuilder& builder) {
-  using P = SamplerProblem;
-  const Tensor grid = real_grid(builder, P::kGrid, problem.dst);
-  const Tensor src =
-      builder.as(builder.external(P::kSrc, problem.src), working_layout(problem.src, problem.src.dims));
-  const Output dst = builder.blended(builder.external(P::kDst, problem.dst), problem.blend, P::kAlpha);
-  builder.produce(dst, working_layout(problem.src, problem.dst.dims), [&](const Tensor& samples) {
-    builder.kernel("grid sampler", {reads(grid), reads(src), writes(samples)},
-                   sample_kernel(src.layout, as_samples(samples).layout));
-  });
-}
-
-void lower(const SamplerBackwardProblem& problem, PlanBuilder& builder) {
-  using P = SamplerBackwardProblem;
-  const Layout &dst = problem.diff_dst, image = working_layout(problem.src, problem.src.dims);
-  const Tensor grid = real_grid(builder, P::kGrid, dst);
-  const Tensor src = builder.as(builder.external(P::kSrc, problem.src), image);
-  const Tensor diff_dst =
-      as_samples(builder.as(builder.external(P::kDiffDst, dst), working_layout(problem.src, dst.dims)));
-
-  const Tensor diff_grid = builder.external(P::kDiffGrid, grid_for(dst.type, dst.dims));
-  builder.produce(
-      builder.blended(diff_grid, problem.grid_blend, P::kGridAlpha), grid.layout, [&](const Tensor& result) {
-        builder.kernel("grid gradient", {reads(grid), reads(src), reads(diff_dst), writes(result)},
-                       grid_gradient_kernel(image, diff_dst.layout));
-      });
-
-  const Tensor diff_src = builder.external(P::kDiffSrc, problem.diff_src);
-  builder.produce(builder.blended(diff_src, problem.blend, P::kAlpha), image, [&](const Tensor& result) {
-    builder.map(result, 0.0);
-    builder.kernel("grid sampler backward", {reads(grid), updates(result), reads(diff_dst)},
-                   image_gradient_kernel(image, diff_dst.layout));
-  });
 }
 
 }  // namespace zdnn

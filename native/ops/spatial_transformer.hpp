@@ -17,6 +17,7 @@ struct AffineGridProblem {
 };
 
 struct SamplerProblem {
+  static constexpr char kName[] = "grid sampler";
   enum Slot { kGrid, kSrc, kDst, kAlpha, kBeta };
 
   Layout src, dst;
@@ -24,6 +25,7 @@ struct SamplerProblem {
 };
 
 struct SamplerBackwardProblem {
+  static constexpr char kName[] = "grid sampler backward";
   enum Slot { kGrid, kSrc, kDiffDst, kDiffSrc, kAlpha, kBeta, kDiffGrid, kGridAlpha, kGridBeta };
 
   Layout src, diff_dst, diff_src;
@@ -31,7 +33,5 @@ struct SamplerBackwardProblem {
 };
 
 void lower(const AffineGridProblem& problem, PlanBuilder& builder);
-void lower(const SamplerProblem& problem, PlanBuilder& builder);
-void lower(const SamplerBackwardProblem& problem, PlanBuilder& builder);
 
 }  // namespace zdnn

@@ -2,22 +2,51 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "base/status.hpp"
-#include "kernels/elementwise.hpp"
-#include "plan/device_map.hpp"
+#include "plan/elementwise_program.hpp"
 #include "plan/memory_layout.hpp"
-#include "plan/program.hpp"
 
 namespace zdnn {
 
+std::shared_ptr<const Plan> PlanBuilder::compile(const Engine& engine,
+                                                 FunctionRef<void(PlanBuilder&)> lower) {
+  Draft draft{engine};
+  PlanBuilder builder(draft, kNoProvider);
+  lower(builder);
+  mark_downloads(draft.steps, draft.buffers);
+  const int64_t scratch_bytes = place_temporaries(draft.steps, draft.buffers);
+  std::vector<Hazard> hazards = distinct_hazards(std::move(draft.hazards), draft.buffers);
+  return std::make_shared<const Plan>(engine, std::move(draft.buffers), std::move(draft.steps),
+                                      std::move(hazards), scratch_bytes);
+}
+
+void PlanBuilder::record_answer(const char* work, const Declined* declined, size_t steps_before,
+                                std::string& reasons) const {
+  const bool has_added_steps = draft_.steps.size() > steps_before;
+  if (!declined) {
+    if (has_added_steps) ZDNN_TRACE("provider ", provider().name(), " took ", work);
+    return;
+  }
+  ZDNN_ASSERT(!has_added_steps);
+  ZDNN_TRACE("provider ", provider().name(), " declined ", work, ": ", declined->reason);
+  reasons += cat({"; ", provider().name(), ": ", declined->reason});
+}
+
+void PlanBuilder::refuse(const char* work, const std::string& reasons) const {
+  fail(CUDNN_STATUS_NOT_SUPPORTED,
+       {"no provider of the engine ", engine().description, " takes this ", work, reasons});
+}
+
 Tensor PlanBuilder::buffer_for(Buffer::Kind kind, int slot, const Layout& layout) {
   const auto same = [&](const Buffer& buffer) { return buffer.kind == kind && buffer.slot == slot; };
-  const int number = std::find_if(buffers_.begin(), buffers_.end(), same) - buffers_.begin();
-  if (number == static_cast<int>(buffers_.size())) {
-    buffers_.push_back({kind, slot});
-    if (kind == Buffer::Kind::external) buffers_.back().lead = -layout.begin_byte();
+  const int number =
+      std::find_if(draft_.buffers.begin(), draft_.buffers.end(), same) - draft_.buffers.begin();
+  if (number == static_cast<int>(draft_.buffers.size())) {
+    draft_.buffers.push_back({kind, slot});
+    if (kind == Buffer::Kind::external) draft_.buffers.back().lead = -layout.begin_byte();
   }
-  return {number, buffers_[number].lead, layout};
+  return {number, draft_.buffers[number].lead, layout};
 }
 
 Tensor PlanBuilder::external(int slot, const Layout& layout) {
@@ -28,10 +57,14 @@ Tensor PlanBuilder::by_value(int slot, const Layout& layout) {
   return buffer_for(Buffer::Kind::by_value, slot, layout);
 }
 
+bool PlanBuilder::is_by_value(const Tensor& tensor) const {
+  return tensor && draft_.buffers[tensor.buffer].kind == Buffer::Kind::by_value;
+}
+
 Tensor PlanBuilder::temporary(const Layout& layout) {
   require_addressable(layout, "a temporary tensor");
-  buffers_.push_back({Buffer::Kind::temporary});
-  return {static_cast<int>(buffers_.size()) - 1, 0, layout};
+  draft_.buffers.push_back({Buffer::Kind::temporary});
+  return {static_cast<int>(draft_.buffers.size()) - 1, 0, layout};
 }
 
 Expr PlanBuilder::scaled(const Expr& value, const Factor& factor, int slot) {
@@ -44,21 +77,7 @@ Output PlanBuilder::blended(const Tensor& destination, const Blend& blend, int a
   return {destination, result + scaled(destination, blend.beta, alpha_slot + 1)};
 }
 
-void PlanBuilder::map_all(const std::vector<Output>& outputs) {
-  if (engine_.is_host || !map_on_device(*this, outputs)) map_on_host(outputs);
-}
-
-void PlanBuilder::map_on_host(const std::vector<Output>& outputs) {
-  const CompiledMap compiled = compile_map(outputs);
-  std::vector<Use> uses;
-  for (const Tensor& input : compiled.inputs) uses.push_back(reads(input));
-  for (const Output& output : outputs) uses.push_back(writes(output.tensor));
-  Step step;
-  step.name =
-      cat({outputs[0].tail->op == Op::load ? "copy" : "elementwise", " host ", outputs[0].tensor.layout});
-  step.kernel = elementwise_kernel(compiled.program);
-  add_step(std::move(step), uses, true);
-}
+void PlanBuilder::map_all(const std::vector<Output>& outputs) { offer(Map{outputs}); }
 
 Tensor PlanBuilder::computed(const Layout& layout, const Expr& value) {
   const Tensor result = temporary(layout);
@@ -88,63 +107,54 @@ void PlanBuilder::produce(const Output& output, const Layout& layout,
 
 void PlanBuilder::kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel,
                          bool elementwise) {
-  Step step;
-  step.name = name + " host";
-  step.kernel = std::move(kernel);
-  add_step(std::move(step), operands, elementwise);
+  add({name + " host", Step::Place::host, std::move(kernel)}, operands, elementwise);
 }
 
 Tensor PlanBuilder::on_device(const Tensor& tensor) {
-  if (engine_.is_host || buffers_[tensor.buffer].kind != Buffer::Kind::by_value) return tensor;
+  if (!is_by_value(tensor)) return tensor;
   const int64_t begin = tensor.layout.begin_byte();
   const Tensor bytes =
       tensor.reinterpreted(Layout::packed(DataType::u8, {tensor.layout.end_byte() - begin}), begin);
-  for (const auto& [value, copy] : passed_) {
+  for (const auto& [value, copy] : draft_.sent) {
     if (value.same_view(bytes)) return copy.reinterpreted(tensor.layout, -begin);
   }
-  const Tensor copy = passed_.emplace_back(bytes, temporary(bytes.layout)).second;
-  Step step;
-  step.name = "scalar queue";
-  step.command = Step::Command::pass;
-  add_step(std::move(step), {reads(bytes), writes(copy)}, false);
+  const Tensor copy = draft_.sent.emplace_back(bytes, temporary(bytes.layout)).second;
+  const auto send = [count = bytes.layout.count()](KernelArgs args) {
+    args.queue->send(args.pointers[1], args.pointers[0], count);
+  };
+  add({"scalar queue", Step::Place::queue, send}, {reads(bytes), writes(copy)});
   return copy.reinterpreted(tensor.layout, -begin);
 }
 
-void PlanBuilder::add_step(Step step, const std::vector<Use>& uses, bool elementwise) {
-  for (const auto& [tensor, read, written] : uses) {
+void PlanBuilder::add(Step step, const std::vector<Use>& uses, bool elementwise) {
+  for (const auto& [tensor, read, written, alignment] : uses) {
     const Layout& layout = tensor.layout;
     step.operands.push_back({tensor.buffer, tensor.offset, tensor.offset + layout.begin_byte(),
-                             tensor.offset + layout.end_byte(), read, written, layout.is_dense()});
+                             tensor.offset + layout.end_byte(), read, written, layout.is_dense(), alignment});
     ZDNN_ASSERT(tensor && step.operands.back().begin >= 0);
   }
-  const auto is_external = [this](int buffer) { return buffers_[buffer].kind == Buffer::Kind::external; };
+  const auto is_external = [this](int buffer) {
+    return draft_.buffers[buffer].kind == Buffer::Kind::external;
+  };
   for (const Use& input : uses) {
     if (!input.read || !is_external(input.tensor.buffer)) continue;
-    for (int output = 0; output < static_cast<int>(buffers_.size()); ++output) {
-      if (is_external(output) && buffers_[output].written)
-        hazards_.push_back({input.tensor.buffer, output, false});
+    for (int output = 0; output < static_cast<int>(draft_.buffers.size()); ++output) {
+      if (is_external(output) && draft_.buffers[output].written)
+        draft_.hazards.push_back({input.tensor.buffer, output, false});
     }
     for (const Use& output : uses) {
       if (!output.written || !is_external(output.tensor.buffer)) continue;
       const bool aligned =
           input.tensor.offset == output.tensor.offset && input.tensor.layout.matches(output.tensor.layout);
-      hazards_.push_back({input.tensor.buffer, output.tensor.buffer, elementwise && aligned});
+      draft_.hazards.push_back({input.tensor.buffer, output.tensor.buffer, elementwise && aligned});
     }
   }
   for (const Operand& operand : step.operands) {
-    Buffer& buffer = buffers_[operand.buffer];
+    Buffer& buffer = draft_.buffers[operand.buffer];
     buffer.bytes = std::max(buffer.bytes, operand.end);
     buffer.written |= operand.written;
   }
-  steps_.push_back(std::move(step));
-}
-
-std::shared_ptr<const Plan> PlanBuilder::finish() {
-  mark_downloads(steps_, buffers_);
-  const int64_t scratch_bytes = place_temporaries(steps_, buffers_);
-  std::vector<Hazard> hazards = distinct_hazards(std::move(hazards_), buffers_);
-  return std::make_shared<const Plan>(engine_, std::move(buffers_), std::move(steps_), std::move(hazards),
-                                      scratch_bytes);
+  draft_.steps.push_back(std::move(step));
 }
 
 }  // namespace zdnn

@@ -1,5 +1,5 @@
-// Lowerings describe their work to a PlanBuilder. It alone knows about packing odd strides, reorders,
-// widening, post-ops and scratch memory, so a lowering is written once for every engine.
+// Lowerings describe their work to a PlanBuilder, which offers it to the engine's providers. The builder
+// alone knows about buffers, aliasing and scratch memory, so a lowering is written once for every engine.
 #pragma once
 
 #include "base/function_ref.hpp"
@@ -9,25 +9,58 @@
 
 namespace zdnn {
 
-// A host kernel's operand. Staging and aliasing rely on these being truthful.
+// A step's operand. Staging and aliasing rely on these being truthful.
 struct Use {
   Tensor tensor;
   bool read, written;
+  Alignment alignment = {};
 };
 
 inline Use reads(const Tensor& tensor) { return {tensor, true, false}; }
 inline Use writes(const Tensor& tensor) { return {tensor, false, true}; }  // Every element of it.
 inline Use updates(const Tensor& tensor) { return {tensor, true, true}; }
 
-struct PostOp;
+// For a queue's step that needs the tensor's buffer to start at a multiple of `bytes`. The executor copies a
+// caller's buffer that does not.
+inline Use aligned(Use use, int64_t bytes) {
+  use.alignment = {bytes, use.tensor.offset % bytes};
+  return use;
+}
 
+// Elementwise work, in one pass. The destinations have the same dimensions, and each tail is a whole
+// expression. A destination may appear in the expressions, as the same view.
+struct Map {
+  static constexpr char kName[] = "elementwise work";
+
+  std::vector<Output> outputs;
+};
+
+// A view of a plan that is being made. Copies add to the same plan.
 class PlanBuilder {
  public:
-  explicit PlanBuilder(const Engine& engine) : engine_(engine) {}
+  // The plan of the steps that `lower` adds. It may run only where thread_count() is what it is here.
+  static std::shared_ptr<const Plan> compile(const Engine& engine, FunctionRef<void(PlanBuilder&)> lower);
+  // The answer to a question about an engine: a piece of work whose taker adds no steps.
+  template <class Question>
+  static typename Question::Result ask(const Engine& engine, const Question& question) {
+    Draft draft{engine};
+    return PlanBuilder(draft, kNoProvider).offer(question);
+  }
 
-  const Engine& engine() const { return engine_; }
-  // The type in which this engine's primitives take tensors of `type`: itself, f32, or f64 for f64.
-  DataType compute_type(DataType type) const { return engine_.computes(type) ? type : scalar_type(type); }
+  const Engine& engine() const { return draft_.engine; }
+  // The provider whose taker was given this builder.
+  const Provider& provider() const { return *engine().providers[provider_]; }
+
+  // Gives the work to the first provider that takes it. Refuses it, with their reasons, if none does.
+  template <class Work>
+  typename ResultOf<Work>::Type offer(const Work& work) {
+    return offer_from(0, work);
+  }
+  // The same among the providers that come after provider().
+  template <class Work>
+  typename ResultOf<Work>::Type pass_on(const Work& work) {
+    return offer_from(provider_ + 1, work);
+  }
 
   // Buffers. `slot` is a position among the pointers that the plan is run with; it may be NULL there if no
   // step uses it. The caller's buffers may alias each other freely.
@@ -35,6 +68,7 @@ class PlanBuilder {
   // Host memory that is read during the call, wherever the tensors are.
   Tensor by_value(int slot, const Layout& layout);
   Tensor scalar(int slot, DataType type) { return by_value(slot, Layout::packed(type, {1})); }
+  bool is_by_value(const Tensor& tensor) const;
   // Uninitialised. Temporaries share memory by lifetime.
   Tensor temporary(const Layout& layout);
 
@@ -43,9 +77,8 @@ class PlanBuilder {
   // beta's slot follows alpha's.
   Output blended(const Tensor& destination, const Blend& blend, int alpha_slot);
 
-  // Elementwise work, in one pass. A destination may appear in the expressions, as the same view.
+  // See Map.
   void map(const Tensor& destination, const Expr& value) { map_all({{destination, value}}); }
-  // The destinations have the same dimensions, and each tail is a whole expression.
   void map_all(const std::vector<Output>& outputs);
   void store(const Output& output, const Expr& result) {
     map(output.tensor, output.tail.with_result(result));
@@ -59,67 +92,52 @@ class PlanBuilder {
   // Has `compute` fill a tensor of `layout`: the output itself if it can, or a temporary that is then stored.
   void produce(const Output& output, const Layout& layout, FunctionRef<void(const Tensor&)> compute);
 
-  // One of our host kernels. On a device engine it is staged.
-  // An `elementwise` one may have an output in the place of an input that has the same layout.
+  // For providers. An `elementwise` step reads each element before it writes the one at the same index, so
+  // it may have an output in the place of an input that has the same layout.
+  void add(Step step, const std::vector<Use>& operands, bool elementwise = false);
+  // A step named "`name` host". On a device it is staged.
   void kernel(const std::string& name, const std::vector<Use>& operands, HostKernel kernel,
               bool elementwise = false);
-
-  // oneDNN primitives. Memory descriptors live as long as the builder.
-  using Desc = const_dnnl_memory_desc_t;
-  using Describe = FunctionRef<dnnl_status_t(dnnl_primitive_desc_t*, const_dnnl_primitive_attr_t)>;
-  struct Source {
-    int argument;  // DNNL_ARG_*
-    Tensor tensor;
-  };
-  struct Destination {
-    int argument;
-    Output output;
-  };
-
-  Desc desc(const Layout& layout);
-  Desc any_desc(DataType type, const Dims& dims);  // oneDNN chooses the layout.
-  // The kernel that oneDNN would pick, or "" if it has none.
-  std::string kernel_name(Describe describe);
-  // For a Describe whose results must be right for NaN: pass it the status of its own call. oneDNN's
-  // generated CPU code turns NaN into numbers, so off a GPU this moves the descriptor on to the reference
-  // code.
-  dnnl_status_t keeping_nan(dnnl_status_t status, dnnl_primitive_desc_t* descriptor) const;
-  // A forward primitive's descriptor, which a backward one takes as its hint.
-  const_dnnl_primitive_desc_t hint(Describe describe);
-  // Tensors have the dimensions that the primitive expects, and are converted to and from its types and
-  // layouts. A tail becomes post-ops where that is exact and keeps the same kernel.
-  void primitive(const std::string& name, Describe describe, const std::vector<Source>& sources,
-                 const std::vector<Destination>& destinations);
-
-  std::shared_ptr<const Plan> finish();
-
- private:
-  class PrimitiveStep;
-  friend class DeviceSteps;
-
-  struct Argument {
-    int number;  // DNNL_ARG_*
-    Use use;
-  };
-
-  void map_on_host(const std::vector<Output>& outputs);
-  // An elementwise primitive whose operands are already as it wants them. False if oneDNN has none.
-  bool exact_primitive(const std::string& name, Describe describe, const std::vector<PostOp>& post_ops,
-                       const std::vector<Argument>& arguments);
-  // A by-value tensor's copy in device memory; any other tensor itself.
+  // For a queue's step: a by-value tensor's copy in device memory; any other tensor itself.
   Tensor on_device(const Tensor& tensor);
 
-  Tensor buffer_for(Buffer::Kind kind, int slot, const Layout& layout);
-  // `elementwise`: the step reads each element before it writes the one at the same index.
-  void add_step(Step step, const std::vector<Use>& uses, bool elementwise);
+ private:
+  static constexpr int kNoProvider = -1;
 
-  const Engine& engine_;
-  std::vector<Buffer> buffers_;
-  std::vector<Step> steps_;
-  std::vector<Hazard> hazards_;
-  std::vector<std::pair<Tensor, Tensor>> passed_;  // By-value bytes, and their copy on the device.
-  std::vector<Owned<dnnl_memory_desc_t>> descs_;
-  std::vector<Owned<dnnl_primitive_desc_t>> hints_;
+  struct Draft {
+    const Engine& engine;
+    std::vector<Buffer> buffers = {};
+    std::vector<Step> steps = {};
+    std::vector<Hazard> hazards = {};
+    std::vector<std::pair<Tensor, Tensor>> sent = {};  // By-value bytes, and their copy on the device.
+  };
+
+  PlanBuilder(Draft& draft, int provider) : draft_(draft), provider_(provider) {}
+
+  template <class Work>
+  typename ResultOf<Work>::Type offer_from(int first, const Work& work) {
+    std::string reasons;
+    for (int number = first; number < static_cast<int>(engine().providers.size()); ++number) {
+      PlanBuilder takers(draft_, number);
+      const Taker<Work> taker = takers.provider().template taker<Work>();
+      if (!taker) continue;
+      const size_t steps_before = draft_.steps.size();
+      auto answer = taker(takers, work);
+      const Declined* declined = std::get_if<Declined>(&answer);
+      takers.record_answer(Work::kName, declined, steps_before, reasons);
+      if (!declined) return std::get<0>(std::move(answer));
+    }
+    refuse(Work::kName, reasons);
+  }
+
+  // Traces provider()'s answer, and appends to `reasons` if it declined.
+  void record_answer(const char* work, const Declined* declined, size_t steps_before,
+                     std::string& reasons) const;
+  [[noreturn]] void refuse(const char* work, const std::string& reasons) const;
+  Tensor buffer_for(Buffer::Kind kind, int slot, const Layout& layout);
+
+  Draft& draft_;
+  int provider_;
 };
 
 }  // namespace zdnn

@@ -8,8 +8,7 @@
 #include "base/cpu.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
-#include "plan/compile.hpp"
-#include "runtime/handle.hpp"
+#include "plan/builder.hpp"
 
 namespace zdnn {
 namespace {
@@ -84,14 +83,9 @@ std::shared_ptr<const Plan> cached_plan(const Engine& engine, Lowering lowering,
   std::shared_ptr<const Plan> plan = cache.find(key);
   ZDNN_TRACE("plan cache ", plan ? "hit" : "miss");
   if (plan) return plan;
-  plan = compile_plan(engine, [&](PlanBuilder& builder) { lowering(problem.data(), builder); });
+  plan = PlanBuilder::compile(engine, [&](PlanBuilder& builder) { lowering(problem.data(), builder); });
   cache.insert(key, plan);
   return plan;
-}
-
-void run_cached(Handle& handle, Lowering lowering, std::string_view problem,
-                std::initializer_list<Pointer> pointers) {
-  cached_plan(handle.engine(), lowering, problem)->run(handle, pointers.begin(), pointers.size());
 }
 
 }  // namespace zdnn

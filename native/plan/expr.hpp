@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/function_ref.hpp"
-#include "kernels/operators.hpp"
+#include "plan/operators.hpp"
 #include "plan/tensor.hpp"
 
 namespace zdnn {

@@ -49,7 +49,6 @@ void mark_downloads(const std::vector<Step>& steps, std::vector<Buffer>& buffers
 }
 
 int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& buffers) {
-  constexpr int64_t kAlignment = 128;
   const std::vector<size_t> last_use = last_uses(steps, buffers.size());
   std::vector<int> alive;  // By offset.
   int64_t size = 0;
@@ -63,10 +62,10 @@ int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& b
       auto next = alive.begin();  // The first gap that is large enough ends here.
       for (; next != alive.end() && buffer.arena_offset + buffer.bytes > buffers[*next].arena_offset;
            ++next) {
-        buffer.arena_offset = round_up(buffers[*next].arena_offset + buffers[*next].bytes, kAlignment);
+        buffer.arena_offset = round_up(buffers[*next].arena_offset + buffers[*next].bytes, kScratchAlignment);
       }
       alive.insert(next, operand.buffer);
-      size = std::max(size, round_up(buffer.arena_offset + buffer.bytes, kAlignment));
+      size = std::max(size, round_up(buffer.arena_offset + buffer.bytes, kScratchAlignment));
     }
   }
   return size;
@@ -92,7 +91,7 @@ std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std
     for (const Operand& operand : steps[s].operands) {
       first_use[operand.buffer] = std::min(first_use[operand.buffer], s);
     }
-    if (!steps[s].kernel) continue;
+    if (steps[s].place != Step::Place::host) continue;
     if (excursions.empty() || excursions.back().end_step != s) excursions.push_back({s, s, {}});
     ++excursions.back().end_step;
     for (const Operand& operand : steps[s].operands) {
@@ -116,7 +115,7 @@ std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
     return buffer.is_callers_data() && buffer.bytes > slab_bytes() / 2;
   };
   if (std::none_of(buffers.begin(), buffers.end(), is_large)) return {};
-  std::vector<std::vector<Progress>> progress(steps.size());
+  std::vector<std::vector<Progress>> progress(steps.size(), std::vector<Progress>(buffers.size()));
   for (int buffer = 0; buffer < static_cast<int>(buffers.size()); ++buffer) {
     if (!buffers[buffer].is_callers_data()) continue;
     int64_t needed = 0, finished = buffers[buffer].bytes;
@@ -124,13 +123,13 @@ std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
       for (const Operand& operand : steps[s].operands) {
         if (operand.buffer == buffer) needed = std::max(needed, operand.end);
       }
-      progress[s].push_back({needed, 0});
+      progress[s][buffer].needed = needed;
     }
     for (size_t s = steps.size(); s-- > 0;) {
       for (const Operand& operand : steps[s].operands) {
         if (operand.buffer == buffer && operand.written) finished = std::min(finished, operand.begin);
       }
-      progress[s].back().finished = finished;
+      progress[s][buffer].finished = finished;
     }
   }
   return progress;

@@ -16,11 +16,11 @@ int64_t place_temporaries(const std::vector<Step>& steps, std::vector<Buffer>& b
 // caller's fault, so only buffers that are never written count as inputs.
 std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vector<Buffer>& buffers);
 
-// The runs of host kernels, with what each must fetch from the device and send back.
+// The runs of host steps, with what each must fetch from the device and send back.
 std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std::vector<Buffer>& buffers);
 
-// For each step, the progress through each of the caller's buffers, in their order. Empty if they are too
-// small for copies in parts to pay.
+// For each step, the progress through each buffer that is the caller's. Empty if those are too small
+// for copies in parts to pay.
 std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
                                                  const std::vector<Buffer>& buffers);
 

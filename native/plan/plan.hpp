@@ -2,15 +2,19 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "base/function_ref.hpp"
 #include "base/object.hpp"
-#include "kernels/kernel.hpp"
-#include "runtime/engine.hpp"
+#include "plan/engine.hpp"
+#include "plan/kernel.hpp"
+#include "plan/site.hpp"
 
 namespace zdnn {
+
+// Of every temporary.
+inline constexpr int64_t kScratchAlignment = 128;
 
 struct Buffer {
   enum class Kind { external, by_value, temporary };
@@ -26,6 +30,13 @@ struct Buffer {
   bool is_callers_data() const { return kind == Kind::external && bytes > 0; }
 };
 
+// What a queue's step needs of an operand: its first element's address, divided by `bytes`, leaves
+// `remainder`.
+struct Alignment {
+  int64_t bytes = 1;  // A power of two, up to kScratchAlignment.
+  int64_t remainder = 0;
+};
+
 // The part of a buffer that a step uses.
 struct Operand {
   int buffer;
@@ -33,26 +44,20 @@ struct Operand {
   int64_t begin, end;  // Of all bytes used.
   bool read, written;
   bool dense;  // There are no gaps between begin and end.
+  Alignment alignment;
 };
 
-// A host kernel, a oneDNN primitive or, on a device, one of the queue's own commands.
 struct Step {
-  enum class Command {
-    none,
-    copy,  // Operand 0 to operand 1.
-    pass,  // The same from a by-value buffer, whose bytes are taken at once.
-    fill   // Operand 0 with the pattern.
+  enum class Place {
+    host,  // The work is done when it returns, and its pointers are host memory.
+    queue  // The work is enqueued on the engine's queue.
   };
 
   std::string name;
-  std::vector<Operand> operands;
-  HostKernel kernel;
-  std::shared_ptr<dnnl_primitive> primitive;
-  std::vector<int> arguments;                   // DNNL_ARG_* of each operand.
-  std::vector<const_dnnl_memory_desc_t> descs;  // Owned by the primitive.
-  Command command = Command::none;
-  uint64_t pattern = 0;
-  int64_t pattern_bytes = 0;
+  Place place;
+  StepWork work;
+  int64_t winograd_tile = 0;  // The width of the transformed tiles, if the step uses Winograd's method.
+  std::vector<Operand> operands = {};
 };
 
 // `input` is still needed when `output` is first written, so if the caller's two overlap, the input is
@@ -62,13 +67,7 @@ struct Hazard {
   bool safe_in_place;  // No copy is needed when they are the very same address.
 };
 
-// How far through one buffer a plan has come when a step begins. Staging copies the rest meanwhile.
-struct Progress {
-  int64_t needed;    // No step so far, this one included, uses bytes past these.
-  int64_t finished;  // Neither this step nor a later one writes these.
-};
-
-// Consecutive host kernels in a device's plan, which are staged together.
+// Consecutive host steps in a device's plan, which are staged together.
 struct Excursion {
   struct Span {
     int buffer;
@@ -98,7 +97,7 @@ class Plan {
   ~Plan();
 
   // Stages what the engine cannot reach, then runs the steps.
-  void run(Handle& handle, const Pointer* pointers, int count) const;
+  void run(const Site& site, const Pointer* pointers, int count) const;
 
   // This plan for a run in which the caller's buffer in slots[i] has only bytes[i].
   std::unique_ptr<Plan> cut_to(const std::vector<int>& slots, const std::vector<int64_t>& bytes) const;
@@ -106,28 +105,24 @@ class Plan {
   const Engine& engine() const { return engine_; }
   const std::vector<Step>& steps() const { return steps_; }
   int64_t scratch_bytes() const { return scratch_bytes_; }
+  // What to ask the caller for. A plan also runs without it.
+  int64_t workspace_bytes() const;
 
  private:
-  struct Bindings;
-  class DeviceRun;
-
-  std::unique_ptr<Bindings> make_bindings() const;
-  void run_staged(Handle& handle, Bindings& bindings) const;
-  void run_steps(Handle& handle, Bindings& bindings, FunctionRef<void(size_t step)> before_step) const;
-  void run_on_device(Handle& handle, Bindings& bindings) const;
-  // Gives the temporaries their addresses, and moves the inputs that an output would overwrite.
-  void place_scratch(std::vector<char*>& addresses, FunctionRef<char*(int64_t bytes)> reserve,
-                     FunctionRef<void(void* to, const void* from, int64_t bytes)> copy) const;
+  struct RunState;
+  class Executor;
 
   const Engine& engine_;
   std::vector<Buffer> buffers_;
   std::vector<Step> steps_;
   std::vector<Hazard> hazards_;
   std::vector<Excursion> excursions_;
-  std::vector<std::vector<Progress>>
-      progress_;  // For each step and transfer; empty unless the tensors are large.
+  // For each step and buffer; empty unless the tensors are large and every step is on the host.
+  std::vector<std::vector<Progress>> progress_;
   int64_t scratch_bytes_;
-  mutable std::atomic<Bindings*> idle_bindings_{nullptr};
+  bool uses_queue_ = false;
+  const Step* first_host_step_ = nullptr;
+  mutable std::atomic<RunState*> idle_state_{nullptr};
 };
 
 }  // namespace zdnn

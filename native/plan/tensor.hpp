@@ -6,6 +6,8 @@
 
 namespace zdnn {
 
+inline Layout bytes_layout(int64_t count) { return Layout::packed(DataType::u8, {count}); }
+
 // A view of one of a plan's buffers. Making a view costs nothing at run time.
 struct Tensor {
   int buffer = -1;

@@ -14,7 +14,8 @@ ROOT = Path(__file__).parents[2]
 SWITCH = "0, 1, off, on, false, true, no, yes"
 # A good value as a careless user might write it, bad ones, and the rule that the refusal states.
 SETTINGS = {
-    "ZDNN_DEVICE": (" CPU\t", ["cuda", "gpu:-1"], "auto, cpu, gpu, gpu:N, sycl-cpu"),
+    "ZDNN_DEVICE": (" CPU\t", ["rocm", "gpu:-1"], "auto, cpu, gpu, gpu:N, sycl-cpu, cuda"),
+    "ZDNN_CUDA_PROFILE": (" ZLUDA ", ["amd"], "auto, nvidia, zluda"),
     "ZDNN_MAX_ISA": ("BaseLine ", ["sse", "2"], "avx512, avx2, baseline"),
     "ZDNN_PLAN_CACHE_SIZE": (" 12\n", ["-1", "1k", "1.5", "9" * 20], "a whole number, 0 or more"),
     "ZDNN_SLAB_BYTES": ("65536 ", ["4m"], "a whole number"),

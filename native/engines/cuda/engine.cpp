@@ -1,0 +1,53 @@
+#include "engines/cuda/engine.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "providers/composite/provider.hpp"
+#include "providers/cpu/provider.hpp"
+#include "providers/gpu/provider.hpp"
+#include "providers/onednn/provider.hpp"
+
+namespace zdnn {
+namespace {
+
+class CudaEngine : public gpu::KernelEngine {
+ public:
+  using KernelEngine::KernelEngine;
+
+  bool takes_workspace() const override { return true; }
+};
+
+// ZLUDA's compute capability is a setting of the user's, so only the name tells.
+bool is_zluda(const CudaContext& context) { return context.device_name.find("[ZLUDA]") != std::string::npos; }
+
+gpu::Profile profile_for(const CudaContext& context, bool for_zluda) {
+  constexpr int kRdnaSharedBytes = 64 << 10;
+  if (!for_zluda) return {"nvidia", context.shared_bytes, context.multiprocessors, true, true};
+  return {"zluda", std::min(context.shared_bytes, kRdnaSharedBytes), context.multiprocessors, false, false};
+}
+
+const Engine* make_engine(const CudaContext& context, bool for_zluda) {
+  const gpu::Profile profile = profile_for(context, for_zluda);
+  ZDNN_TRACE("engine cuda: ", context.device_name, ", profile ", profile.name);
+  return new CudaEngine(
+      cat({"cuda (", context.device_name, ", profile ", profile.name, ")"}),
+      {&gpu::provider(), &composite::provider(), &cpu::provider(), &onednn::host_provider()}, profile);
+}
+
+}  // namespace
+
+const Engine& cuda_engine(const CudaContext& context, const CudaSettings& settings) {
+  // Never destroyed, because exit handlers may still call cuDNN.
+  static auto& mutex = *new std::mutex;
+  static auto& engines = *new std::map<std::pair<int, bool>, const Engine*>;
+  const bool for_zluda = settings.profile == CudaSettings::automatic
+                             ? is_zluda(context)
+                             : settings.profile == CudaSettings::zluda;
+  const std::lock_guard lock(mutex);
+  const Engine*& engine = engines[{context.device, for_zluda}];
+  if (!engine) engine = make_engine(context, for_zluda);
+  return *engine;
+}
+
+}  // namespace zdnn

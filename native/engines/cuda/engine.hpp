@@ -1,0 +1,18 @@
+// The CUDA engine of a device, which all its contexts share.
+#pragma once
+
+#include "base/settings.hpp"
+#include "engines/cuda/context.hpp"
+
+namespace zdnn {
+
+struct CudaSettings {
+  enum Profile { automatic, nvidia, zluda };
+
+  Profile profile = static_cast<Profile>(setting_choice("ZDNN_CUDA_PROFILE", {"auto", "nvidia", "zluda"}));
+};
+
+// The context has no obstacle.
+const Engine& cuda_engine(const CudaContext& context, const CudaSettings& settings);
+
+}  // namespace zdnn

@@ -1,0 +1,55 @@
+#include "engines/handle.hpp"
+
+#include <algorithm>
+
+#include "base/status.hpp"
+#include "base/summary.hpp"
+#include "engines/device_setting.hpp"
+
+namespace zdnn {
+
+Handle::Handle() {
+  for (const auto& [kind, request] : requested_kinds()) links_.emplace_back(&kind, kind.link(*this, request));
+  latest_engine_ = &home_engine();  // A device that cannot be used fails here, not in the first operation.
+}
+
+std::string Handle::summary() const {
+  return cat({"engine ", latest_engine_->description, ", stream ", cuda_stream});
+}
+
+std::pair<const Engine&, Link&> Handle::choose(Pointers pointers) {
+  for (const auto& [kind, link] : links_) {
+    if (const Engine* engine = link->engine_for(pointers)) return {*engine, *link};
+  }
+  fail(CUDNN_STATUS_INTERNAL_ERROR, {"no engine took the call"});
+}
+
+Handle::Call Handle::begin_call(Pointers pointers, Workspace workspace) {
+  const auto [engine, chosen] = choose(pointers);
+  latest_engine_ = &engine;
+  summary::count_engine(engine.description);
+  // Another driver may be a layer on a lower one in the list, which then knows the same memory better.
+  owners_.clear();
+  for (auto each = links_.rbegin(); each != links_.rend(); ++each) {
+    Link& link = *each->second;
+    if (&link != &chosen && link.is_present()) owners_.push_back(&link);
+  }
+  std::shared_ptr<Queue> queue = chosen.queue();
+  const Site site{queue.get(), owners_, arena_, workspace};
+  return {engine, std::move(queue), site};
+}
+
+const Engine& Handle::expected_engine() {
+  for (const auto& [kind, link] : links_) {
+    if (const Engine* engine = link->expected_engine()) return *engine;
+  }
+  return home_engine();
+}
+
+Link& Handle::link_to(const EngineKind& kind) const {
+  return *std::find_if(links_.begin(), links_.end(), [&](const auto& each) {
+            return each.first == &kind;
+          })->second;
+}
+
+}  // namespace zdnn

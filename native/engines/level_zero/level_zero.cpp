@@ -1,0 +1,182 @@
+#include "engines/level_zero/level_zero.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "base/status.hpp"
+#include "engines/late_library.hpp"
+
+namespace zdnn {
+namespace {
+
+constexpr const char* kLoader = "libze_loader.so.1";
+constexpr uint32_t kIntel = 0x8086, kGpu = 1, kGpuOnly = 1, kInOrder = 2, kAsynchronous = 2;
+
+// Level Zero's structures, each with the number that tags it.
+struct DeviceProperties {
+  uint32_t tag = 0x3;
+  void* next = nullptr;
+  uint32_t type = 0, vendor = 0;
+  char rest[344] = {};
+};
+
+struct ContextDescriptor {
+  uint32_t tag = 0xd;
+  void* next = nullptr;
+  uint32_t flags = 0;
+};
+
+struct QueueDescriptor {
+  uint32_t tag = 0xe;
+  void* next = nullptr;
+  uint32_t ordinal = 0, index = 0, flags = kInOrder, mode = kAsynchronous, priority = 0;
+};
+
+struct MemoryProperties {
+  uint32_t tag = 0x17;
+  void* next = nullptr;
+  LevelZero::Memory type = LevelZero::Memory::unknown;
+  uint64_t id = 0, page_size = 0;
+};
+
+template <class... Args>
+uint32_t invoke(void* function, Args... arguments) {
+  return reinterpret_cast<uint32_t (*)(Args...)>(function)(arguments...);
+}
+
+// Calls a function whose last two parameters are a count and an array of handles.
+template <class... Args>
+std::vector<void*> enumerate(void* function, Args... arguments) {
+  uint32_t count = 0;
+  if (invoke(function, arguments..., &count, nullptr) != 0) return {};
+  std::vector<void*> handles(count);
+  if (invoke(function, arguments..., &count, handles.data()) != 0) return {};
+  return handles;
+}
+
+}  // namespace
+
+LevelZero::LevelZero(void* library)
+    : library_(library), get_memory_properties_(dlsym(library, "zeMemGetAllocProperties")) {
+  if (invoke(dlsym(library, "zeInit"), kGpuOnly) != 0) return;
+  for (void* driver : enumerate(dlsym(library, "zeDriverGet"))) {
+    for (void* device : enumerate(dlsym(library, "zeDeviceGet"), driver)) {
+      DeviceProperties properties;
+      call("zeDeviceGetProperties", device, &properties);
+      if (properties.vendor == kIntel && properties.type == kGpu) gpus_.push_back({driver, device});
+    }
+  }
+}
+
+const LevelZero& LevelZero::instance(void* library) {
+  static const LevelZero& level_zero = *new LevelZero(library);
+  return level_zero;
+}
+
+const LevelZero& LevelZero::load() {
+  void* library = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
+  ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED,
+             "Level Zero's loader is missing: install the package libze1 (", dlerror(), ")");
+  return instance(library);
+}
+
+const LevelZero* LevelZero::find() {
+  static LateLibrary<const LevelZero> loader;
+  const LevelZero* found = loader.find([]() -> const LevelZero* {
+    void* library = dlopen(kLoader, RTLD_LAZY | RTLD_NOLOAD);
+    return library ? &instance(library) : nullptr;
+  });
+  return found && !found->gpus_.empty() ? found : nullptr;
+}
+
+template <class... Args>
+void LevelZero::call(const char* name, Args... arguments) const {
+  void* function = dlsym(library_, name);
+  ZDNN_SUPPORTED(function, "Level Zero's loader is too old to have ", name, ": update the package libze1");
+  const uint32_t result = invoke(function, arguments...);
+  if (result == 0) return;
+  char code[16];
+  std::snprintf(code, sizeof code, "%#x", result);
+  fail(CUDNN_STATUS_EXECUTION_FAILED, {name, " failed with Level Zero error ", code});
+}
+
+LevelZero::Owners LevelZero::owners_of(void* list) const {
+  ZDNN_REQUIRE(!gpus_.empty(), "queue cannot be a command list: Level Zero finds no Intel GPU");
+  uint8_t immediate = 0;
+  call("zeCommandListIsImmediate", list, &immediate);
+  ZDNN_REQUIRE(immediate, "the command list must be an immediate one");
+  // Only recent loaders and drivers can say.
+  void* get_flags = dlsym(library_, "zeCommandListImmediateGetFlags");
+  uint32_t flags = 0;
+  ZDNN_REQUIRE(!get_flags || invoke(get_flags, list, &flags) != 0 || (flags & kInOrder),
+               "the command list must be made with ZE_COMMAND_QUEUE_FLAG_IN_ORDER");
+  Owners owners;
+  call("zeCommandListGetContextHandle", list, &owners.context);
+  call("zeCommandListGetDeviceHandle", list, &owners.device);
+  return owners;
+}
+
+void* LevelZero::context_of(void* driver) const {
+  static std::mutex mutex;
+  static auto& contexts = *new std::map<void*, void*>;
+  const std::lock_guard lock(mutex);
+  void*& context = contexts[driver];
+  const ContextDescriptor descriptor;
+  if (!context) call("zeContextCreate", driver, &descriptor, &context);
+  return context;
+}
+
+LevelZero::Memory LevelZero::memory_of(const void* address, Gpu& gpu) const {
+  void* asked = nullptr;
+  for (const Gpu& candidate : gpus_) {
+    if (candidate.driver == asked) continue;
+    asked = candidate.driver;
+    MemoryProperties properties;
+    void* device = nullptr;
+    if (invoke(get_memory_properties_, context_of(asked), address, &properties, &device) != 0) continue;
+    if (properties.type == Memory::device) gpu = {asked, device};
+    if (properties.type != Memory::unknown) return properties.type;
+  }
+  return Memory::unknown;
+}
+
+void* LevelZero::create_list(const Gpu& gpu) const {
+  const QueueDescriptor descriptor;
+  void* list = nullptr;
+  call("zeCommandListCreateImmediate", context_of(gpu.driver), gpu.device, &descriptor, &list);
+  return list;
+}
+
+void LevelZero::destroy_list(void* list) const { invoke(dlsym(library_, "zeCommandListDestroy"), list); }
+
+void LevelZero::copy(void* list, void* to, const void* from, int64_t bytes) const {
+  call("zeCommandListAppendMemoryCopy", list, to, from, bytes, nullptr, 0, nullptr);
+}
+
+void LevelZero::synchronize(void* list) const { call("zeCommandListHostSynchronize", list, UINT64_MAX); }
+
+void LevelZero::synchronize_ignoring_errors(void* list) const noexcept {
+  if (void* function = dlsym(library_, "zeCommandListHostSynchronize")) invoke(function, list, UINT64_MAX);
+}
+
+void* chipstar_list(void* stream) {
+  static LateLibrary<void> chipstar;
+  void* hook = chipstar.find([] {
+    void* library = dlopen("libCHIP.so", RTLD_LAZY | RTLD_NOLOAD);
+    return dlsym(library ? library : RTLD_DEFAULT, "hipGetBackendNativeHandles");
+  });
+  // The hook gives either the count or the handles, never both at once.
+  enum { kBackendName, kDriver, kDevice, kContext, kQueue, kList, kCount };
+  int count = 0;
+  if (!hook || invoke(hook, stream, nullptr, &count) != 0 || count < kCount) return nullptr;
+  std::vector<void*> handles(count);
+  if (invoke(hook, stream, handles.data(), nullptr) != 0) return nullptr;
+  return std::strcmp(static_cast<const char*>(handles[kBackendName]), "level0") == 0 ? handles[kList]
+                                                                                     : nullptr;
+}
+
+}  // namespace zdnn

@@ -1,0 +1,58 @@
+// The few Level Zero calls that zdnn makes itself, through the system's loader.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace zdnn {
+
+class LevelZero {
+ public:
+  struct Gpu {
+    void* driver;
+    void* device;
+  };
+  struct Owners {
+    void* context;
+    void* device;
+  };
+  enum class Memory { unknown, host, device, shared };
+
+  // Opens the loader, or fails with the name of its package.
+  static const LevelZero& load();
+  // NULL unless the program has opened the loader and there is a GPU. Cheap enough to ask on every call.
+  static const LevelZero* find();
+
+  // Intel's, in the loader's order.
+  const std::vector<Gpu>& gpus() const { return gpus_; }
+
+  // Refuses a command list that is not immediate and in-order.
+  Owners owners_of(void* list) const;
+  // Intel's driver answers for the memory of any context. `gpu` is set for device memory.
+  Memory memory_of(const void* address, Gpu& gpu) const;
+
+  // An immediate in-order list in a context of our own.
+  void* create_list(const Gpu& gpu) const;
+  void destroy_list(void* list) const;
+  void copy(void* list, void* to, const void* from, int64_t bytes) const;
+  void synchronize(void* list) const;
+  void synchronize_ignoring_errors(void* list) const noexcept;
+
+ private:
+  explicit LevelZero(void* library);
+  static const LevelZero& instance(void* library);
+
+  template <class... Args>
+  void call(const char* name, Args... arguments) const;
+  void* context_of(void* driver) const;
+
+  void* library_;
+  void* get_memory_properties_;
+  std::vector<Gpu> gpus_;
+};
+
+// The immediate command list behind a stream of chipStar's, or NULL if the program is not on chipStar's Level
+// Zero backend. It is only lent: chipStar destroys it without notice.
+void* chipstar_list(void* stream);
+
+}  // namespace zdnn

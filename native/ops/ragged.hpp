@@ -1,0 +1,44 @@
+// Ragged tensors, [batch, head, token, feature] or its transpose: each batch begins at an offset of its own
+// and has only its own tokens.
+#pragma once
+
+#include <string>
+#include <vector>
+#include "plan/tensor.hpp"
+
+namespace zdnn {
+
+struct RaggedTensor {
+  Layout layout;  // The first stride means nothing.
+  int64_t multiplier;
+  Tensor offsets;  // One more than there are batches.
+  // The tokens of each batch or, if there is one more, their running total. If this is empty, a batch has the
+  // tokens that fit before the next one.
+  Tensor counts;
+  std::string name;
+};
+
+// These two copy between a ragged tensor's memory and a tensor of the same type and dimensions, which is
+// padded with zeros.
+struct PadRagged {
+  static constexpr char kName[] = "padding of a ragged tensor";
+
+  RaggedTensor ragged;
+  Tensor memory, padded;
+};
+
+struct UnpadRagged {
+  static constexpr char kName[] = "store of a ragged tensor";
+
+  RaggedTensor ragged;
+  Tensor memory, padded;
+};
+
+struct MeasureRagged {
+  static constexpr char kName[] = "extents of ragged tensors";
+
+  std::vector<RaggedTensor> tensors;
+  Tensor extents;  // The bytes of each, as s64.
+};
+
+}  // namespace zdnn

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include "base/layout.hpp"
+#include "providers/cpu/common/block_copy.hpp"
+
+namespace zdnn {
+
+// Memory that a kernel needs next. It is asked for in small shares during the arithmetic, which hides the
+// wait.
+class Lookahead {
+ public:
+  Lookahead() = default;
+  // The block's rows, if they are runs of memory, or else its columns.
+  Lookahead(const Block& block, int64_t shares) : run_(block.at(0, 0)) {
+    const int64_t size = size_of(block.type);
+    const bool by_rows = block.column_stride == 1 || block.column_stride == 2;
+    if (!by_rows && block.row_stride != 1) return;
+    runs_ = by_rows ? block.rows : block.columns;
+    pitch_ = (by_rows ? block.row_stride : block.column_stride) * size;
+    bytes_ = (by_rows ? block.columns * block.column_stride : block.rows) * size;
+    if (bytes_ == pitch_) bytes_ *= std::exchange(runs_, 1);
+    bytes_ += kLine - 1;
+    share_ = std::min(kMostLines, ceil_div(runs_ * ceil_div(bytes_, kLine), shares));
+  }
+
+  void fetch_share() {
+    for (int64_t left = share_; left > 0 && runs_ > 0; --left) {
+      __builtin_prefetch(run_ + at_, 0, 2);
+      if ((at_ += kLine) >= bytes_) at_ = 0, run_ += pitch_, --runs_;
+    }
+  }
+
+ private:
+  static constexpr int64_t kLine = 64;
+  static constexpr int64_t kMostLines = 64;  // More would wait for each other.
+
+  const char* run_ = nullptr;
+  int64_t runs_ = 0, pitch_ = 0, bytes_ = 0, at_ = 0, share_ = 0;
+};
+
+}  // namespace zdnn

@@ -1,0 +1,332 @@
+// A thread transforms a slab of input tiles once. Then, for one small block of the weights after another, it
+// transforms that block and multiplies, so the transformed weights never leave the cache.
+#include "providers/cpu/convolution/winograd.hpp"
+
+#include <cmath>
+#include <cstdlib>
+
+#include "base/cpu.hpp"
+#include "providers/cpu/common/block_copy.hpp"
+#include "providers/cpu/common/range_parts.hpp"
+#include "providers/cpu/common/thread_scratch.hpp"
+#include "providers/cpu/matmul/gemm.hpp"
+
+namespace zdnn {
+namespace {
+
+constexpr int64_t kWidth = 32;  // dst channels of a block; a whole number of panels.
+constexpr int64_t kStripTiles = 16;
+constexpr int64_t kSlabTiles = 128;
+constexpr int64_t kSlabFloats = 2 << 20;
+
+// The src channels of a block. Processors with the widest vectors also have a larger L2.
+int64_t block_depth() { return cpu_isa() == Isa::avx512 ? 128 : 64; }
+
+// The tiles, as numbered strips: runs of neighbouring tiles in one row.
+class Strips {
+ public:
+  struct Strip {
+    int64_t image, y, x;  // Of its first dst pixel.
+    int64_t tiles;
+  };
+
+  explicit Strips(const WinogradConv& conv)
+      : scheme_(conv.scheme),
+        rows_(ceil_div(conv.dst.dims[2], scheme_.tile_height)),
+        bands_({0, ceil_div(conv.dst.dims[3], scheme_.tile_width)}, kStripTiles, 1),
+        count_(conv.dst.dims[0] * rows_ * bands_.count()),
+        per_slab_(std::max<int64_t>(
+            1, std::min(kSlabTiles, kSlabFloats / conv.src.dims[1] / scheme_.points()) / longest())) {}
+
+  int64_t count() const { return count_; }
+  int64_t longest() const { return bands_.longest(); }
+  Cuts slabs(Range strips) const { return {strips, per_slab_, 1}; }
+
+  // Calls `body(strip, number of its first tile)` for a slab's strips, and returns how many tiles they have.
+  template <class Body>
+  int64_t each(Range slab, const Body& body) const {
+    int64_t tiles = 0;
+    for (int64_t number = slab.begin; number < slab.end; ++number) {
+      const Range band = bands_[number % bands_.count()];
+      const int64_t row = number / bands_.count();
+      body(
+          Strip{row / rows_, row % rows_ * scheme_.tile_height, band.begin * scheme_.tile_width, band.size()},
+          tiles);
+      tiles += band.size();
+    }
+    return tiles;
+  }
+
+ private:
+  const WinogradScheme& scheme_;
+  int64_t rows_;
+  Cuts bands_;
+  int64_t count_, per_slab_;
+};
+
+using Strip = Strips::Strip;
+
+// A matrix for each point of the transformed domain.
+class PointMatrices {
+ public:
+  PointMatrices(const WinogradScheme& scheme, int64_t floats, int64_t copies = 1)
+      : scheme_(scheme), pitch_(round_up(floats, 16) | 16), storage_(pitch_ * scheme.points() * copies) {}
+
+  float* at(int64_t point, int64_t copy = 0) const {
+    return storage_.data() + (copy * scheme_.points() + point) * pitch_;
+  }
+  TileGrid grid(int64_t offset, int64_t step, int64_t copy = 0) const {
+    return {at(0, copy) + offset, pitch_ * scheme_.input_width(), pitch_, step};
+  }
+
+ private:
+  const WinogradScheme& scheme_;
+  int64_t pitch_;
+  ThreadScratch<float> storage_;
+};
+
+// One thread's memory and steps.
+class Worker {
+ public:
+  Worker(const WinogradConv& conv, const Strips& strips, Range part)
+      : conv_(conv),
+        scheme_(conv.scheme),
+        strips_(strips),
+        panel_(panel_width<float>()),
+        depths_({0, conv.src.dims[1]}, block_depth(), 16),
+        depth_(depths_.longest()),
+        tiles_(strips.slabs(part).longest() * strips.longest()),
+        row_pixels_(scheme_.input_width(strips.longest())),
+        stage_size_(
+            std::max(scheme_.input_height() * row_pixels_ * std::max(depth_, kWidth), 9 * depth_ * kWidth)),
+        stage_(stage_size_),
+        inputs_(scheme_, tiles_ * depth_, depths_.count()),
+        weights_(scheme_, depth_ * kWidth),
+        outputs_(scheme_, tiles_ * kWidth) {
+    // The lanes past the last channel are computed and dropped; leftovers there could be slow subnormals.
+    std::fill_n(stage_.data(), stage_size_, 0.f);
+  }
+
+  void forward(KernelArgs args, Range slab, Range channels) {
+    const int64_t tiles = transform_inputs(args.get<char>(0), slab);
+    const Cuts blocks(channels, kWidth, panel_);
+    for (int64_t b = 0; b < blocks.count(); ++b) {
+      for (int64_t d = 0; d < depths_.count(); ++d) {
+        transform_weights(args.get<char>(1), blocks[b], depths_[d]);
+        for (int64_t point = 0; point < scheme_.points(); ++point) {
+          multiply_panels<float>(tiles, whole_vectors(blocks[b]), depths_[d].size(),
+                                 {inputs_.at(point, d), depth_}, weights_.at(point),
+                                 {outputs_.at(point), kWidth}, d > 0);
+        }
+      }
+      strips_.each(slab, [&](const Strip& strip, int64_t tile) {
+        write_outputs(args.get<char>(2), strip, tile, blocks[b]);
+      });
+    }
+  }
+
+  // `sums` is [tap, src channel, dst channel], with rows of `pitch`.
+  void add_weights_gradient(KernelArgs args, Range slab, Range channels, float* sums, int64_t pitch) {
+    const int64_t tiles = transform_inputs(args.get<char>(0), slab), tap_pitch = conv_.src.dims[1] * pitch;
+    const Cuts blocks(channels, kWidth, panel_);
+    for (int64_t b = 0; b < blocks.count(); ++b) {
+      const Range block = blocks[b];
+      strips_.each(slab, [&](const Strip& strip, int64_t tile) {
+        transform_output_gradient(args.get<char>(1), strip, tile, tiles, block);
+      });
+      for (int64_t d = 0; d < depths_.count(); ++d) {
+        for (int64_t point = 0; point < scheme_.points(); ++point) {
+          multiply_panels<float>(depths_[d].size(), whole_vectors(block), tiles,
+                                 {inputs_.at(point, d), 1, depth_}, outputs_.at(point),
+                                 {weights_.at(point), kWidth}, false);
+        }
+        const TileGrid target{sums + depths_[d].begin * pitch + block.begin, scheme_.taps_width * tap_pitch,
+                              tap_pitch, pitch};
+        scheme_.add_weights_gradient(weights_.grid(0, kWidth), target, depths_[d].size(), block.size());
+      }
+    }
+  }
+
+ private:
+  int64_t whole_vectors(Range channels) const { return round_up(channels.size(), panel_ / 2); }
+
+  // Rows of pixels in the stage, each pixel `pitch` floats.
+  TileGrid staged_tiles(int64_t pitch, int64_t stride = 1) const {
+    return {stage_.data(), row_pixels_ * pitch, pitch, scheme_.tile_width * stride * pitch};
+  }
+
+  static Block pixels_of(const Layout& layout, char* data, int64_t image, int64_t y, Range x,
+                         Range channels) {
+    const Dims& strides = layout.strides;
+    const int64_t offset =
+        image * strides[0] + channels.begin * strides[1] + y * strides[2] + x.begin * strides[3];
+    return {layout.type, data + offset * size_of(layout.type), x.size(), channels.size(), strides[3],
+            strides[1]};
+  }
+
+  // Copies a rectangle of an image to the stage, with zeros where it lies outside.
+  void stage_pixels(const Layout& layout, char* data, int64_t image, Range y, Range x, Range channels,
+                    const TileGrid& stage) const {
+    for (int64_t row = y.begin; row < y.end; ++row) {
+      const Range inside = Range{0, row < 0 || row >= layout.dims[2] ? 0 : layout.dims[3]}.within(x);
+      const auto place = [&](int64_t column) {
+        return stage.data + (row - y.begin) * stage.y_pitch + (column - x.begin) * stage.x_pitch;
+      };
+      fill_block(0.f, 1, (inside.begin - x.begin) * stage.x_pitch, place(x.begin), 0);
+      if (inside.size() > 0)
+        read_block(pixels_of(layout, data, image, row, inside, channels), place(inside.begin), stage.x_pitch);
+      fill_block(0.f, 1, (x.end - inside.end) * stage.x_pitch, place(inside.end), 0);
+    }
+  }
+
+  int64_t transform_inputs(char* src, Range slab) {
+    const TileGrid stage = staged_tiles(depth_, scheme_.stride_width);
+    return strips_.each(slab, [&](const Strip& strip, int64_t tile) {
+      const int64_t top = strip.y * scheme_.stride_height - conv_.pad_top,
+                    left = strip.x * scheme_.stride_width - conv_.pad_left;
+      const Range y{top, top + scheme_.input_height()}, x{left, left + scheme_.input_width(strip.tiles)};
+      for (int64_t d = 0; d < depths_.count(); ++d) {
+        stage_pixels(conv_.src, src, strip.image, y, x, depths_[d], stage);
+        scheme_.input(stage, inputs_.grid(tile * depth_, depth_, d), strip.tiles, depths_[d].size());
+      }
+    });
+  }
+
+  // Copies weights to the stage with their dst channels in the lanes, along the axes that are contiguous.
+  TileGrid stage_weights(char* data, Range lanes, Range depth) const {
+    const Layout& layout = conv_.weights;
+    const Dims& strides = layout.strides;
+    const int64_t columns = scheme_.taps_width, taps = scheme_.taps_height * columns;
+    const auto read = [&](int64_t offset, int64_t rows, int64_t row_stride, int64_t first_row) {
+      offset += lanes.begin * strides[0] + depth.begin * strides[1];
+      read_block(
+          {layout.type, data + offset * size_of(layout.type), rows, lanes.size(), row_stride, strides[0]},
+          stage_.data() + first_row * panel_, panel_);
+    };
+    const int64_t direction = strides[3];  // -1 if the window is flipped.
+    if (std::abs(direction) != 1 || (taps > columns && strides[2] != direction * columns)) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        read(tap / columns * strides[2] + tap % columns * strides[3], depth.size(), strides[1], tap * depth_);
+      }
+      return {stage_.data(), columns * depth_ * panel_, depth_ * panel_, panel_};
+    }
+    const int64_t lowest = direction < 0 ? 1 - taps : 0;
+    if (strides[1] == taps) {
+      read(lowest, depth.size() * taps, 1, 0);
+    } else {
+      for (int64_t c = 0; c < depth.size(); ++c) read(lowest + c * strides[1], taps, 1, c * taps);
+    }
+    return {stage_.data() - lowest * panel_, direction * columns * panel_, direction * panel_, taps * panel_};
+  }
+
+  void transform_weights(char* data, Range block, Range depth) {
+    for (int64_t j = 0; j < block.size(); j += panel_) {
+      const Range lanes{block.begin + j, std::min(block.end, block.begin + j + panel_)};
+      scheme_.weights(stage_weights(data, lanes, depth), weights_.grid(j * depth.size(), panel_),
+                      depth.size(), lanes.size());
+    }
+  }
+
+  void write_outputs(char* dst, const Strip& strip, int64_t tile, Range block) {
+    const TileGrid stage = staged_tiles(kWidth);
+    scheme_.output(outputs_.grid(tile * kWidth, kWidth), stage, strip.tiles, block.size());
+    const Range x{strip.x, std::min(conv_.dst.dims[3], strip.x + strip.tiles * scheme_.tile_width)};
+    for (int64_t row = 0; row < std::min(scheme_.tile_height, conv_.dst.dims[2] - strip.y); ++row) {
+      write_block(stage.data + row * stage.y_pitch, kWidth,
+                  pixels_of(conv_.dst, dst, strip.image, strip.y + row, x, block));
+    }
+  }
+
+  // Leaves the slab's `tiles` tiles as packed panels.
+  void transform_output_gradient(char* diff_dst, const Strip& strip, int64_t tile, int64_t tiles,
+                                 Range block) {
+    TileGrid stage = staged_tiles(kWidth);
+    stage_pixels(conv_.dst, diff_dst, strip.image, {strip.y, strip.y + scheme_.tile_height},
+                 {strip.x, strip.x + strip.tiles * scheme_.tile_width}, block, stage);
+    for (int64_t j = 0; j < block.size(); j += panel_, stage.data += panel_) {
+      scheme_.output_gradient(stage, outputs_.grid(j * tiles + tile * panel_, panel_), strip.tiles,
+                              std::min(panel_, block.size() - j));
+    }
+  }
+
+  const WinogradConv& conv_;
+  const WinogradScheme& scheme_;
+  const Strips& strips_;
+  int64_t panel_;
+  Cuts depths_;
+  int64_t depth_, tiles_, row_pixels_, stage_size_;
+  ThreadScratch<float> stage_;
+  PointMatrices inputs_, weights_, outputs_;
+};
+
+// Calls `body(worker, tile part, slab number, slab, dst channels)` for every slab of every thread's share.
+template <class Body>
+void share_out(const WinogradConv& conv, const WinogradSplit& split, const Body& body) {
+  const Strips strips(conv);
+  parallel_for(split.tile_parts * split.channel_parts, 1, [&](int64_t begin, int64_t end, int) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t tile_part = task / split.channel_parts;
+      const Range part = Cuts::into({0, strips.count()}, split.tile_parts, 1)[tile_part];
+      const Range channels = Cuts::into({0, conv.dst.dims[1]}, split.channel_parts,
+                                        panel_width<float>())[task % split.channel_parts];
+      Worker worker(conv, strips, part);
+      const Cuts slabs = strips.slabs(part);
+      for (int64_t s = 0; s < slabs.count(); ++s) body(worker, tile_part, s, slabs[s], channels);
+    }
+  });
+}
+
+}  // namespace
+
+WinogradSplit split_winograd(const WinogradConv& conv) {
+  const Strips strips(conv);
+  const int64_t panel = panel_width<float>(), threads = thread_count(), filters = conv.dst.dims[1];
+  const double points = conv.scheme.points(), channels = conv.src.dims[1];
+  WinogradSplit best{1, 1, HUGE_VAL};
+  for (int64_t channel_parts = 1; channel_parts <= std::min(threads, ceil_div(filters, panel));
+       ++channel_parts) {
+    const int64_t tile_parts = std::min(threads / channel_parts, strips.count());
+    const int64_t own_strips = ceil_div(strips.count(), tile_parts);
+    const double tiles = own_strips * strips.longest(), slabs = strips.slabs({0, own_strips}).count();
+    const double own_filters =
+        std::max<double>(0.75 * panel, round_up(ceil_div(filters, channel_parts), panel / 2));
+    const double products = tiles * (channels + 8) * own_filters / panel;
+    const double transforms =
+        0.7 * tiles * (std::max(channels, 8.0) + own_filters) + 0.4 * slabs * channels * own_filters;
+    const double cycles = points * (products + transforms);
+    if (cycles < best.cycles) best = {tile_parts, channel_parts, cycles};
+  }
+  return best;
+}
+
+HostKernel winograd_forward_kernel(const WinogradConv& conv, const WinogradSplit& split) {
+  return [=](KernelArgs args) {
+    share_out(conv, split, [&](Worker& worker, int64_t, int64_t, Range slab, Range channels) {
+      worker.forward(args, slab, channels);
+    });
+  };
+}
+
+Layout winograd_partial_sums(const WinogradConv& conv, const WinogradSplit& split) {
+  const Dims dims = conv.weights.dims.inserted(0, split.tile_parts);
+  // Rows are an odd number of cache lines, which also leaves room for whole vectors.
+  const Dims padded = dims.with(1, round_up(dims[1], 16) | 16);
+  return {DataType::f32, dims, Layout::packed(DataType::f32, padded, {0, 3, 4, 2, 1}).strides};
+}
+
+HostKernel winograd_weights_kernel(const WinogradConv& conv, const WinogradSplit& split) {
+  const Layout partial = winograd_partial_sums(conv, split);
+  return [=](KernelArgs args) {
+    share_out(conv, split,
+              [&](Worker& worker, int64_t tile_part, int64_t slab_number, Range slab, Range channels) {
+                float* sums = args.get<float>(2) + tile_part * partial.strides[0];
+                const int64_t pitch = partial.strides[2],
+                              columns = round_up(channels.size(), panel_width<float>() / 2);
+                if (slab_number == 0)
+                  fill_block(0.f, partial.dims.from(2).product(), columns, sums + channels.begin, pitch);
+                worker.add_weights_gradient(args, slab, channels, sums, pitch);
+              });
+  };
+}
+
+}  // namespace zdnn

@@ -1,0 +1,13 @@
+// Our own device kernels, for a KernelEngine.
+#pragma once
+
+#include "plan/provider.hpp"
+
+namespace zdnn::gpu {
+
+const Provider& provider();
+
+// Each family of operations adds its takers.
+void serve_questions(Provider& provider);
+
+}  // namespace zdnn::gpu

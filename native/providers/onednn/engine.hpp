@@ -1,0 +1,46 @@
+// A device that oneDNN computes on. It lives as long as the process.
+#pragma once
+
+#include "base/data_type.hpp"
+#include "plan/queue.hpp"
+#include "providers/onednn/library.hpp"
+
+namespace zdnn {
+
+struct OnednnEngine {
+  OnednnEngine(const Onednn& dnnl, dnnl_engine_t raw, std::string name, bool is_host, bool is_gpu);
+  virtual ~OnednnEngine() = default;
+
+  // Whether primitives of this floating-point type are fast here.
+  bool computes(DataType type) const {
+    return type == DataType::f32 || (is_gpu && (type == DataType::f16 || type == DataType::bf16));
+  }
+  // The type in which primitives take tensors of `type`: itself or f32. It is f64 for f64, which has none.
+  DataType compute_type(DataType type) const { return computes(type) ? type : scalar_type(type); }
+
+  // Takes ownership of one of this engine's primitives.
+  virtual std::shared_ptr<dnnl_primitive> adopt(dnnl_primitive_t primitive) const {
+    return {primitive, dnnl.primitive_destroy};
+  }
+
+  const Onednn& dnnl;
+  const dnnl_engine_t raw;
+  const std::string name;
+  const bool is_host;         // If not, its plans run on an OnednnQueue.
+  const bool is_gpu;          // A device that is no GPU runs oneDNN's CPU kernels.
+  const bool has_exact_int8;  // Without VNNI, oneDNN's int8 kernels drop a bit of the weights.
+  // The instructions that the host uses for bf16 products.
+  const enum class Bf16 { none, avx512, amx } bf16;
+};
+
+class OnednnQueue : public Queue {
+ public:
+  virtual dnnl_stream_t stream() const = 0;
+  // Repeats the first 1, 2, 4 or 8 bytes of `pattern`, which is read before this returns.
+  virtual void fill(void* to, int64_t bytes, const void* pattern, int64_t pattern_bytes) = 0;
+};
+
+// Loads oneDNN's CPU build on first use.
+const OnednnEngine& host_onednn();
+
+}  // namespace zdnn

@@ -1,0 +1,58 @@
+#include "providers/onednn/matmul.hpp"
+#include <algorithm>
+#include "providers/onednn/takers.hpp"
+
+namespace zdnn {
+namespace {
+
+// The layout in which oneDNN's fast kernels take a matrix or a batch of them: its own, if it can be.
+Layout gemm_layout(const Layout& given, DataType type) {
+  const int rank = given.rank();
+  const int64_t rows = given.dims[rank - 2], columns = given.dims[rank - 1];
+  if (rows == 1 || columns == 1) return Layout::packed(type, given.dims);
+  const bool transposed = given.strides[rank - 2] == 1;
+  const Dims order =
+      Dims::iota(rank - 2).joined(transposed ? Dims{rank - 1, rank - 2} : Dims{rank - 2, rank - 1});
+  const bool has_pitch = rank == 2 && given.type == type && given.strides[order[1]] == 1 &&
+                         given.strides[order[0]] >= given.dims[order[1]];
+  return has_pitch ? given : Layout::packed(type, given.dims, order);
+}
+
+void add_primitive(OnednnBuilder& builder, DataType type, const Tensor& src, const Tensor& weights,
+                   const Output& dst) {
+  const OnednnEngine& engine = builder.onednn();
+  const DataType dst_type = dst.is_plain() && dst.tensor.type() == type ? type : scalar_type(type);
+  const OnednnBuilder::Desc src_desc = builder.desc(gemm_layout(src.layout, type));
+  const OnednnBuilder::Desc weights_desc = builder.desc(gemm_layout(weights.layout, type));
+  const OnednnBuilder::Desc dst_desc = builder.desc(Layout::packed(dst_type, dst.tensor.dims()));
+  const auto describe = [&](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
+    return engine.dnnl.matmul_primitive_desc_create(result, engine.raw, src_desc, weights_desc, nullptr,
+                                                    dst_desc, attributes);
+  };
+  builder.primitive("matmul", describe, {{DNNL_ARG_SRC, src}, {DNNL_ARG_WEIGHTS, weights}},
+                    {{DNNL_ARG_DST, dst}});
+}
+
+}  // namespace
+
+bool needs_double(const Matmul& product) {
+  const Tensor &src = product.src, &weights = product.weights;
+  const auto is_wide = [](DataType type) { return size_of(type) >= 4 && type != DataType::f32; };
+  const int64_t longest = std::max({src.dims()[src.rank() - 2], src.dims().back(), weights.dims().back()});
+  if (longest > INT32_MAX / 4) return true;  // oneDNN holds a row's bytes in 32 bits.
+  if (is_wide(src.type()) || is_wide(weights.type())) return true;
+  if (!is_int8(src.type()) || !is_int8(weights.type())) return false;
+  const auto largest = [](DataType type) { return type == DataType::s8 ? 128 : 255; };
+  const int64_t exact_terms = (1 << 24) / (largest(src.type()) * largest(weights.type()));
+  return src.dims().back() > exact_terms;
+}
+
+Answer<> onednn::matmul(OnednnBuilder& builder, const Matmul& product) {
+  if (needs_double(product)) return Declined{"it needs doubles"};
+  const auto& [src, weights, dst] = product;
+  const DataType type = src.type() == weights.type() ? builder.compute_type(src.type()) : DataType::f32;
+  add_primitive(builder, type, src, weights, dst);
+  return Done{};
+}
+
+}  // namespace zdnn

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+#include "plan/kernel.hpp"
+#include "providers/onednn/engine.hpp"
+
+namespace zdnn {
+
+// The work of a step that executes `primitive`, and owns it. `arguments` has the DNNL_ARG_* of each operand.
+StepWork primitive_work(const OnednnEngine& engine, dnnl_primitive_t primitive,
+                        const std::vector<int>& arguments);
+
+}  // namespace zdnn
