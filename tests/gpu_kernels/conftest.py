@@ -1,0 +1,3 @@
+from tests.cuda_fixtures import cudnn, profile
+
+__all__ = ["cudnn", "profile"]
