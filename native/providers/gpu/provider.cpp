@@ -6,6 +6,7 @@ const Provider& provider() {
   static const Provider& instance = *[] {
     auto* made = new Provider("gpu");
     serve_questions(*made);
+    serve_elementwise(*made);
     return made;
   }();
   return instance;

@@ -9,5 +9,6 @@ const Provider& provider();
 
 // Each family of operations adds its takers.
 void serve_questions(Provider& provider);
+void serve_elementwise(Provider& provider);
 
 }  // namespace zdnn::gpu
