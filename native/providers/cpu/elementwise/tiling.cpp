@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "base/merged_axes.hpp"
+
 namespace zdnn {
 
-Tiling::Tiling(const std::vector<Layout>& tensors, int leader, int64_t wanted_size)
-    : strides_(tensors.size()) {
-  merge_axes(tensors, leader);
+Tiling::Tiling(const std::vector<Layout>& tensors, int leader, int64_t wanted_size) {
+  MergedAxes merged = merge_axes(tensors, leader);
+  dims_ = merged.dims;
+  strides_ = std::move(merged.strides);
+  pad_to_two_axes();
   // A transposing tile is larger, so that the runs on both sides are long enough to prefetch.
   const bool transposes = put_transposed_axis_second();
   const int64_t size = transposes ? 8192 : wanted_size,
@@ -18,23 +22,7 @@ Tiling::Tiling(const std::vector<Layout>& tensors, int leader, int64_t wanted_si
   for (int axis = 0; axis < dims_.size(); ++axis) counts_.push_back(ceil_div(dims_[axis], steps_[axis]));
 }
 
-void Tiling::merge_axes(const std::vector<Layout>& tensors, int leader) {
-  const Dims& dims = tensors[leader].dims;
-  const Dims order = tensors[leader].order();
-  for (int i = order.size() - 1; i >= 0; --i) {
-    const int64_t axis = order[i];
-    if (dims[axis] == 1) continue;
-    bool continues = !dims_.empty();
-    for (size_t t = 0; continues && t < tensors.size(); ++t) {
-      continues = tensors[t].strides[axis] == strides_[t].back() * dims_.back();
-    }
-    if (continues) {
-      dims_[dims_.size() - 1] *= dims[axis];
-      continue;
-    }
-    dims_.push_back(dims[axis]);
-    for (size_t t = 0; t < tensors.size(); ++t) strides_[t].push_back(tensors[t].strides[axis]);
-  }
+void Tiling::pad_to_two_axes() {
   while (dims_.size() < 2) {
     for (Dims& strides : strides_) strides.push_back(dims_.empty());
     dims_.push_back(1);

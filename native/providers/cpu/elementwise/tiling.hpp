@@ -34,7 +34,7 @@ class Tiling {
   }
 
  private:
-  void merge_axes(const std::vector<Layout>& tensors, int leader);
+  void pad_to_two_axes();
   bool put_transposed_axis_second();
   void measure(Tile& tile) const;
 

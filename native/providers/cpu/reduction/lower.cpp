@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/merged_axes.hpp"
 #include "base/status.hpp"
 #include "ops/reduction.hpp"
 #include "plan/builder.hpp"
@@ -85,13 +86,8 @@ Moments summed(PlanBuilder& builder, const Moments& partial, const Dims& kept) {
 
 // src with the reduced axes as one row-major run, which its own layout may have already.
 Tensor with_one_run(PlanBuilder& builder, const Tensor& src, const Dims& kept) {
-  Dims before, reduced, after;
-  for (int64_t axis : src.layout.order()) {
-    const bool is_reduced = src.dims()[axis] != kept[axis];
-    (is_reduced ? reduced : reduced.empty() ? before : after).push_back(axis);
-  }
-  std::sort(reduced.begin(), reduced.end());
-  return builder.as(src, Layout::packed(src.type(), src.dims(), before.joined(reduced).joined(after)));
+  return builder.as(src,
+                    Layout::packed(src.type(), src.dims(), order_with_one_reduced_run(src.layout, kept)));
 }
 
 void locate(PlanBuilder& builder, Extreme extreme, const Tensor& src, const Tensor& values,
