@@ -1,5 +1,6 @@
 #include "ops/batch_norm.hpp"
 
+#include "ops/batch_norm_results.hpp"
 #include "ops/normalization.hpp"
 #include "plan/builder.hpp"
 #include "providers/composite/provider.hpp"
@@ -11,24 +12,17 @@ Normalization normalization_of(const BatchNorm& norm) {
   return {norm.statistics.dims, true, double{norm.epsilon}};
 }
 
-// The two forward directions. `mask` is optional.
+// The two forward directions.
 template <class Problem>
-void store_result(PlanBuilder& builder, const Problem& problem, const Statistics& statistics,
-                  const Tensor& mask) {
+void store_result(PlanBuilder& builder, const Problem& problem, const Statistics& statistics) {
   const BatchNorm& norm = problem.norm;
   const Tensor src = builder.external(Problem::kSrc, norm.src);
   const Tensor scale = builder.external(Problem::kScale, norm.parameters);
   const Tensor shift = builder.external(Problem::kShift, norm.parameters);
-  const Output dst =
-      builder.blended(builder.external(Problem::kDst, problem.dst), problem.blend, Problem::kAlpha)
-          .after(activate(norm.activation, Expr::result()));
-  if (problem.addend.rank() == 0) return store_normalized(builder, src, statistics, scale, shift, dst);
-  const Expr sum =
-      normalized(builder, src, statistics, scale, shift) + builder.external(Problem::kAddend, problem.addend);
-  std::vector<Output> results{dst.after(sum)};
-  // cuDNN's fused ReLU passes the gradient of a NaN.
-  if (mask) results.push_back({mask, apply(Op::logical_not, sum <= 0.0)});
-  builder.map_all(results);
+  const auto [dst, mask] = results_of(builder, problem);
+  if (!mask) return store_normalized(builder, src, statistics, scale, shift, dst);
+  const Expr value = normalized(builder, src, statistics, scale, shift);
+  builder.map_all({dst.after(value), mask->after(value)});
 }
 
 // The gradient that reaches the normalisation through the activation.
@@ -38,14 +32,15 @@ Tensor through_activation(PlanBuilder& builder, const BatchNormBackwardProblem& 
   const BatchNorm& norm = problem.norm;
   const Tensor diff_dst = builder.external(P::kDiffDst, problem.diff_dst);
   if (norm.activation.kind == Activation::identity) return diff_dst;
-  const Layout layout = norm.src.compact(scalar_type(norm.src.type));
+  // ReLU only selects among the gradients, so their own type holds the result.
+  const bool selects = norm.activation.kind == Activation::relu;
+  const Layout layout = norm.src.compact(selects ? diff_dst.type() : scalar_type(norm.src.type));
   if (problem.diff_addend.rank() > 0)
     return builder.computed(layout, select(builder.external(P::kMask, mask_layout(norm.src)), diff_dst, 0.0));
   const Expr value =
       normalized(builder, builder.external(P::kSrc, norm.src), statistics,
                  builder.external(P::kScale, norm.parameters), builder.external(P::kShift, norm.parameters));
-  if (norm.activation.kind == Activation::relu)
-    return builder.computed(layout, select(value <= 0.0, 0.0, diff_dst));
+  if (selects) return builder.computed(layout, select(value <= 0.0, 0.0, diff_dst));
   const Expr known = norm.activation.slope_is_from_dst() ? activate(norm.activation, value) : value;
   return builder.computed(layout, activation_gradient(norm.activation, known, diff_dst));
 }
@@ -57,7 +52,7 @@ Answer<> take_inference(PlanBuilder& builder, const BatchNormInferenceProblem& p
       inverse_deviation(builder.external(P::kVariance, layout), double{problem.norm.epsilon});
   const Statistics statistics{builder.external(P::kMean, layout),
                               builder.computed(layout.compact(layout.type), inverse)};
-  store_result(builder, problem, statistics, {});
+  store_result(builder, problem, statistics);
   return Done{};
 }
 
@@ -65,7 +60,7 @@ Answer<> take_training(PlanBuilder& builder, const BatchNormTrainingProblem& pro
   using P = BatchNormTrainingProblem;
   const BatchNorm& norm = problem.norm;
   const Statistics statistics = measure(builder, normalization_of(norm), builder.external(P::kSrc, norm.src));
-  store_result(builder, problem, statistics, builder.external(P::kMask, mask_layout(norm.src)));
+  store_result(builder, problem, statistics);
 
   const auto update = [&](int slot, const Expr& latest) {
     const Tensor running = builder.external(slot, norm.statistics);

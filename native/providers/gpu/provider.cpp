@@ -7,6 +7,10 @@ const Provider& provider() {
     auto* made = new Provider("gpu");
     serve_questions(*made);
     serve_elementwise(*made);
+    serve_reduction(*made);
+    serve_softmax(*made);
+    serve_pooling(*made);
+    serve_normalization(*made);
     return made;
   }();
   return instance;

@@ -10,5 +10,9 @@ const Provider& provider();
 // Each family of operations adds its takers.
 void serve_questions(Provider& provider);
 void serve_elementwise(Provider& provider);
+void serve_reduction(Provider& provider);
+void serve_softmax(Provider& provider);
+void serve_pooling(Provider& provider);
+void serve_normalization(Provider& provider);
 
 }  // namespace zdnn::gpu

@@ -61,6 +61,20 @@ FUNCTION float power_of_two(float exponent) {
   return result;
 }
 
+// The same in a quarter of the instructions, with 0 for a subnormal result.
+FUNCTION float normal_power_of_two(float exponent) {
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(exponent));
+  return result;
+}
+
+// Within 2 units in the last place.
+FUNCTION float inverse_square_root(float value) {
+  float result;
+  asm("rsqrt.approx.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
 // Within 2^-22 of the true value for arguments from 0.5 to 2, and else within 2 units in the last place.
 FUNCTION float log_base_two(float value) {
   float result;

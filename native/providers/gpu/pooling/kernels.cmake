@@ -1,0 +1,8 @@
+foreach(direction forward backward)
+  foreach(bits 16 32)
+    add_device_kernel(pool_${direction}_wide_${bits} ${direction}.c ELEMENT_BITS=${bits} WIDE=1)
+  endforeach()
+  foreach(bits 16 32 64)
+    add_device_kernel(pool_${direction}_single_${bits} ${direction}.c ELEMENT_BITS=${bits} WIDE=0)
+  endforeach()
+endforeach()
