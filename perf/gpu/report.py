@@ -128,6 +128,8 @@ def faults(run: dict[str, Any]) -> list[str]:
                 found.append(f"{where}: {result['failure']}")
             if name in ZDNN_SETTINGS and result.get("error", 0) > case["tolerance"]:
                 found.append(f"{where}: the output is off by {result['error']:.1e}")
+            if "eager" in case["modes"] and result.get("steps") == {}:
+                found.append(f"{where}: the workload never reached zdnn")
             if result.get("staged"):
                 found.append(f"{where}: {result['staged']} staged steps, so no graph was captured")
     return found
