@@ -87,6 +87,18 @@ def test_blending_reads_the_output(cudnn, shape, layout):
     cudnn.check(transform(cudnn, x, y, 2.0, -3.0), expected, exact=True)
 
 
+@pytest.mark.parametrize("layout", [nchw, nhwc])
+def test_output_in_the_place_of_an_input(cudnn, layout):
+    dims, graph = SHAPES["odd_everything"], Graph(cudnn)
+    y, b = cudnn.inout(numbered(dims), HALF), cudnn.input(cudnn.random.integers(dims), HALF, layout)
+    x = graph.declare(dims, HALF, y.strides)
+    graph.pointers[x.uid] = y.address
+    graph.pointwise("MUL", x, b, out=y)
+    graph.run()
+    cudnn.check(y, y.values * b.values, exact=True)
+    assert len(cudnn.steps) == 1
+
+
 @pytest.mark.parametrize("dtype", ONE_OF_EACH_SIZE, ids=str)
 @pytest.mark.parametrize("layout", [nchw, nhwc])
 @pytest.mark.parametrize("dims", [(3, 5, 7, 7), (2, 48, 4, 8), (5, 7, 1, 3)], ids=str)

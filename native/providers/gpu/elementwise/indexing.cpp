@@ -3,6 +3,11 @@
 #include "base/text.hpp"
 
 namespace zdnn::gpu {
+namespace {
+
+uint32_t bits_to_count(int64_t count) { return count == 1 ? 0 : 64 - __builtin_clzll(count - 1); }
+
+}  // namespace
 
 Value Indexing::special(const char* name) {
   const Value value = writer_.compute(32, "mov.u32", {name});
@@ -16,10 +21,14 @@ Value Indexing::parameter(int64_t value) {
 // As gpu::divisor, for either width: the multiplier is 2^(bits + shift) / value rounded up, less 2^bits.
 Indexing::Extent Indexing::extent(int64_t value) {
   __extension__ using Wide = unsigned __int128;
-  uint32_t shift = 0;
-  while (int64_t{1} << shift < value) ++shift;
+  const uint32_t shift = bits_to_count(value);
   const uint64_t multiplier = (((Wide{1} << shift) - value) << bits_) / value + 1;
   return {parameter(value), parameter(multiplier), writer_.number(shift)};
+}
+
+Indexing::SmallExtent Indexing::small_extent(int64_t value) {
+  const uint32_t shift = 14 + bits_to_count(value);
+  return {parameter(-value), parameter(ceil_div(int64_t{1} << shift, value)), writer_.number(shift)};
 }
 
 std::vector<Indexing::Extent> Indexing::extents(const Dims& dims) {
@@ -47,6 +56,11 @@ std::vector<Value> Indexing::coordinates(Value place, const std::vector<Extent>&
   }
   result.push_back(place);
   return result;
+}
+
+std::pair<Value, Value> Indexing::divide(const Value& dividend, const SmallExtent& divisor) {
+  const Value quotient = compute("shr", {compute("mul.lo", {dividend, divisor.multiplier}), divisor.shift});
+  return {quotient, multiply_add(quotient, divisor.negated, dividend)};
 }
 
 Value Indexing::address(const Value& base, const Value& offset, int64_t element_bytes) {

@@ -14,12 +14,17 @@ class Indexing {
     Value value, multiplier, shift;
   };
 
+  // The same in half as many instructions, for dividends and divisors below 2^14.
+  struct SmallExtent {
+    Value negated, multiplier, shift;
+  };
+
   DataType type() const { return bits_ == 64 ? DataType::s64 : DataType::s32; }
   Value zero() { return compute("mov", {"0"}); }
   Value thread() { return special("%tid.x"); }
   Value block() { return special("%ctaid.x"); }
   Value parameter(int64_t value);
-  Extent extent(int64_t value);
+  SmallExtent small_extent(int64_t value);
   // What `coordinates` needs for these dimensions: all but the last.
   std::vector<Extent> extents(const Dims& dims);
 
@@ -33,10 +38,13 @@ class Indexing {
 
   // The coordinates of the element that has this place in the order, the fastest first.
   std::vector<Value> coordinates(Value place, const std::vector<Extent>& extents);
+  // The quotient and the remainder.
+  std::pair<Value, Value> divide(const Value& dividend, const SmallExtent& divisor);
   Value address(const Value& base, const Value& offset, int64_t element_bytes);
 
  private:
   Value special(const char* name);
+  Extent extent(int64_t value);
 
   PtxWriter& writer_;
   const int bits_;

@@ -36,13 +36,15 @@ MapPrinter::MapPrinter(const PlanBuilder& builder, const Walk& walk, const Eleme
   }
 }
 
-// The slowest axes come first, since their part of the sum is often shared.
+// The origin and the slowest axes come first, since their part of the sum is often shared.
 Value MapPrinter::offset(int stream, const Position& position) {
   if (!position.place.empty() && walk_.is_in_order(walk_.streams[stream])) return position.place;
   Value sum = index.zero();
-  for (int axis = walk_.rank() - 1; axis >= 0; --axis) {
-    const Value& stride = parameters_[stream].strides[axis];
-    if (!stride.empty()) sum = index.multiply_add(position.coordinates[axis], stride, sum);
+  for (const std::vector<Value>* coordinates : {&position.origin, &position.coordinates}) {
+    for (int axis = static_cast<int>(coordinates->size()) - 1; axis >= 0; --axis) {
+      const Value& stride = parameters_[stream].strides[axis];
+      if (!stride.empty()) sum = index.multiply_add((*coordinates)[axis], stride, sum);
+    }
   }
   return sum;
 }

@@ -15,8 +15,9 @@ inline constexpr int kMapThreads = 256;
 
 // One element of the walk.
 struct Position {
-  std::vector<Value> coordinates;
-  Value place = {};  // In the walk's order, if the kernel follows that.
+  std::vector<Value> coordinates;  // Along the first axes, counted from `origin`.
+  Value place = {};                // In the walk's order, if the kernel follows that.
+  std::vector<Value> origin = {};  // The coordinates of a tile's first element, or none.
 };
 
 // Consecutive elements that one thread handles.

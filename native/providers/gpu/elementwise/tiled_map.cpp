@@ -110,23 +110,21 @@ class TiledMap {
       origin_[axis] = index_.compute("mul.lo", {origin_[axis], sides_[axis]});
       const Value left = index_.compute("sub", {index_.parameter(walk_.dims[axis]), origin_[axis]});
       filled_[axis] = index_.compute("min", {left, sides_[axis]});
-      groups_in_row_[axis] = index_.extent(tiling_.sides[axis] / tiling_.widths[axis]);
+      groups_in_row_[axis] = index_.small_extent(tiling_.sides[axis] / tiling_.widths[axis]);
     }
   }
 
   // The tile's groups along `axis` are numbered row by row.
   TileGroup group_along(int axis, const Value& number) {
     const int width = tiling_.widths[axis];
-    const std::vector<Value> column_and_row = index_.coordinates(number, {groups_in_row_[axis]});
+    const auto [row, column] = index_.divide(number, groups_in_row_[axis]);
     Pair within;
-    within[axis] = index_.times(column_and_row[0], width);
-    within[1 - axis] = column_and_row[1];
+    within[axis] = index_.times(column, width);
+    within[1 - axis] = row;
     const Value guard =
         index_.both(index_.is_below(within[0], filled_[0]), index_.is_below(within[1], filled_[1]));
     const auto position = [this, within, axis](int element) {
-      Position position{origin_};
-      for (int each : {0, 1})
-        position.coordinates[each] = index_.compute("add", {origin_[each], within[each]});
+      Position position{{within[0], within[1]}, {}, origin_};
       position.coordinates[axis] = index_.plus(position.coordinates[axis], element);
       return position;
     };
@@ -153,7 +151,8 @@ class TiledMap {
   }
 
   void compute_tile() {
-    const Value end = index_.compute("mul.lo", {groups_in_row_[0].value, filled_[1]});
+    const Value end =
+        index_.compute("neg", {index_.compute("mul.lo", {groups_in_row_[0].negated, filled_[1]})});
     const Value number = index_.compute("mov", {index_.thread()});
     writer_.label("NEXT_GROUPS");
     std::vector<Group> groups;
@@ -191,7 +190,7 @@ class TiledMap {
   std::vector<Value> shared_bases_;  // By input.
   std::vector<Value> origin_;        // The coordinates of the tile's first element.
   Pair sides_, filled_;              // The tile's, and how much of them lies inside the tensors.
-  std::array<Indexing::Extent, 2> groups_in_row_;
+  std::array<Indexing::SmallExtent, 2> groups_in_row_;
 };
 
 }  // namespace
