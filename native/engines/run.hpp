@@ -25,6 +25,14 @@ void run_to_end(Handle& handle, const Problem& problem, std::initializer_list<Po
   if (call.queue) call.queue->serve([&] { call.queue->wait(); });
 }
 
+// A query is not told alpha and beta. These two stand for 1 and 0, and for all other values.
+inline Blend plain_blend(DataType type) {
+  return {{Factor::one, scalar_type(type)}, {Factor::zero, scalar_type(type)}};
+}
+inline Blend general_blend(DataType type) {
+  return {{Factor::other, scalar_type(type)}, {Factor::other, scalar_type(type)}};
+}
+
 // The workspace to ask for, when the call will be one of these problems.
 template <class Problem>
 size_t workspace_bytes(Handle& handle, std::initializer_list<Problem> problems) {

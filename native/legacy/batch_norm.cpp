@@ -40,16 +40,14 @@ void BatchNormalizationForwardTraining(Handle& handle, cudnnBatchNormMode_t mode
               resultSaveInvVariance});
 }
 
-void BatchNormalizationForwardTrainingEx(Handle& handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps,
-                                         In alpha, In beta, TensorArg xDesc, In xData,
-                                         Optional<const TensorDescriptor> zDesc, Optional<const void> zData,
-                                         TensorArg yDesc, Out yData, TensorArg bnScaleBiasMeanVarDesc,
-                                         In bnScale, In bnBias, double exponentialAverageFactor,
-                                         Optional<void> resultRunningMean,
-                                         Optional<void> resultRunningVariance, double epsilon,
-                                         Optional<void> resultSaveMean, Optional<void> resultSaveInvVariance,
-                                         Optional<const ActivationDescriptor> activationDesc, void*, size_t,
-                                         Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes) {
+void BatchNormalizationForwardTrainingEx(
+    Handle& handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, In alpha, In beta, TensorArg xDesc,
+    In xData, Optional<const TensorDescriptor> zDesc, Optional<const void> zData, TensorArg yDesc, Out yData,
+    TensorArg bnScaleBiasMeanVarDesc, In bnScale, In bnBias, double exponentialAverageFactor,
+    Optional<void> resultRunningMean, Optional<void> resultRunningVariance, double epsilon,
+    Optional<void> resultSaveMean, Optional<void> resultSaveInvVariance,
+    Optional<const ActivationDescriptor> activationDesc, void* workSpace, size_t workSpaceSizeInBytes,
+    Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes) {
   batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, epsilon, bnOps, activationDesc)
       .train(handle, {{alpha, beta}, xData, zDesc, zData, yDesc, yData, bnScale, bnBias},
              {exponentialAverageFactor,
@@ -57,7 +55,8 @@ void BatchNormalizationForwardTrainingEx(Handle& handle, cudnnBatchNormMode_t mo
               resultRunningVariance,
               resultSaveMean,
               resultSaveInvVariance,
-              {reserveSpace, reserveSpaceSizeInBytes}});
+              {reserveSpace, reserveSpaceSizeInBytes},
+              {workSpace, workSpaceSizeInBytes}});
 }
 
 void BatchNormalizationBackward(Handle& handle, cudnnBatchNormMode_t mode, In alphaDataDiff, In betaDataDiff,
@@ -91,8 +90,9 @@ void BatchNormalizationBackwardEx(Handle& handle, cudnnBatchNormMode_t mode, cud
                                   TensorArg dBnScaleBiasDesc, In bnScaleData, Optional<const void> bnBiasData,
                                   Out dBnScaleData, Out dBnBiasData, double epsilon,
                                   Optional<const void> savedMean, Optional<const void> savedInvVariance,
-                                  Optional<const ActivationDescriptor> activationDesc, void*, size_t,
-                                  Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes) {
+                                  Optional<const ActivationDescriptor> activationDesc, void* workSpace,
+                                  size_t workSpaceSizeInBytes, Optional<void> reserveSpace,
+                                  size_t reserveSpaceSizeInBytes) {
   batch_norm(mode, xDesc, dBnScaleBiasDesc, epsilon, bnOps, activationDesc)
       .differentiate(handle, {{alphaDataDiff, betaDataDiff},
                               {alphaParamDiff, betaParamDiff},
@@ -109,23 +109,26 @@ void BatchNormalizationBackwardEx(Handle& handle, cudnnBatchNormMode_t mode, cud
                               dBnBiasData,
                               savedMean,
                               savedInvVariance,
-                              {reserveSpace, reserveSpaceSizeInBytes}});
+                              {reserveSpace, reserveSpaceSizeInBytes},
+                              {workSpace, workSpaceSizeInBytes}});
 }
 
-void GetBatchNormalizationForwardTrainingExWorkspaceSize(Handle&, cudnnBatchNormMode_t mode,
+void GetBatchNormalizationForwardTrainingExWorkspaceSize(Handle& handle, cudnnBatchNormMode_t mode,
                                                          cudnnBatchNormOps_t bnOps, TensorArg xDesc,
                                                          const TensorDescriptor*, const TensorDescriptor*,
                                                          TensorArg bnScaleBiasMeanVarDesc,
                                                          Optional<const ActivationDescriptor> activationDesc,
                                                          size_t& sizeInBytes) {
-  sizeInBytes = batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, 0, bnOps, activationDesc).workspace_bytes();
+  sizeInBytes =
+      batch_norm(mode, xDesc, bnScaleBiasMeanVarDesc, 0, bnOps, activationDesc).training_workspace(handle);
 }
 
 void GetBatchNormalizationBackwardExWorkspaceSize(
-    Handle&, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorArg xDesc, const TensorDescriptor*,
-    const TensorDescriptor*, const TensorDescriptor*, const TensorDescriptor*, TensorArg dBnScaleBiasDesc,
-    Optional<const ActivationDescriptor> activationDesc, size_t& sizeInBytes) {
-  sizeInBytes = batch_norm(mode, xDesc, dBnScaleBiasDesc, 0, bnOps, activationDesc).workspace_bytes();
+    Handle& handle, cudnnBatchNormMode_t mode, cudnnBatchNormOps_t bnOps, TensorArg xDesc,
+    const TensorDescriptor*, const TensorDescriptor*, const TensorDescriptor*, const TensorDescriptor*,
+    TensorArg dBnScaleBiasDesc, Optional<const ActivationDescriptor> activationDesc, size_t& sizeInBytes) {
+  sizeInBytes =
+      batch_norm(mode, xDesc, dBnScaleBiasDesc, 0, bnOps, activationDesc).backward_workspace(handle);
 }
 
 void GetBatchNormalizationTrainingExReserveSpaceSize(Handle&, cudnnBatchNormMode_t, cudnnBatchNormOps_t bnOps,

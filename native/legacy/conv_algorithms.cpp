@@ -25,9 +25,8 @@ size_t workspace_of(Handle& handle, ConvProblem problem, int algo) {
   if (algo == 0) return 0;
   problem.geometry.method = method_of(problem.direction, algo);
   ConvProblem blended = problem;
-  const DataType scalar = scalar_type(written_layout(problem).type);
-  problem.blend = {{Factor::one, scalar}, {Factor::zero, scalar}};
-  blended.blend = {{Factor::other, scalar}, {Factor::other, scalar}};
+  problem.blend = plain_blend(written_layout(problem).type);
+  blended.blend = general_blend(written_layout(problem).type);
   return workspace_bytes(handle, {problem, blended});
 }
 

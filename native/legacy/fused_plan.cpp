@@ -1,4 +1,4 @@
-// Plans of cudnnFusedOps*. They take any layout and type that the operations take apart, and no workspace.
+// Plans of cudnnFusedOps*. They take any layout and type that the operations take apart.
 #include <variant>
 
 #include "api.hpp"
@@ -132,13 +132,15 @@ struct Execution {
     run(handle, problem,
         {at(CUDNN_PTR_XDATA), at(forward ? CUDNN_PTR_WDATA : CUDNN_PTR_DWDATA),
          at(forward ? CUDNN_PTR_YDATA : CUDNN_PTR_DYDATA), at(CUDNN_PTR_BN_EQSCALE), at(CUDNN_PTR_BN_EQBIAS),
-         at(CUDNN_PTR_YSUM), at(CUDNN_PTR_YSQSUM)});
+         at(CUDNN_PTR_YSUM), at(CUDNN_PTR_YSQSUM)},
+        workspace());
   }
 
   void operator()(const ScaledConvProblem& problem) const {
     run(handle, problem,
         {at(CUDNN_PTR_XDATA), at(CUDNN_PTR_WDATA), at(CUDNN_PTR_YDATA), at(CUDNN_PTR_BN_EQSCALE),
-         at(CUDNN_PTR_BN_Z_EQBIAS), at(CUDNN_PTR_ZDATA), at(CUDNN_PTR_BN_Z_EQSCALE)});
+         at(CUDNN_PTR_BN_Z_EQBIAS), at(CUDNN_PTR_ZDATA), at(CUDNN_PTR_BN_Z_EQSCALE)},
+        workspace());
   }
 
   void operator()(const FinalizeNormProblem& problem) const {
@@ -153,11 +155,24 @@ struct Execution {
         {at(CUDNN_PTR_YSUM), at(CUDNN_PTR_YSQSUM), at(CUDNN_PTR_BN_SCALE), at(CUDNN_PTR_BN_BIAS),
          at(CUDNN_PTR_BN_RUNNING_MEAN), at(CUDNN_PTR_BN_RUNNING_VAR), at(CUDNN_PTR_BN_SAVED_MEAN),
          at(CUDNN_PTR_BN_SAVED_INVSTD), at(CUDNN_PTR_BN_EQSCALE), at(CUDNN_PTR_BN_EQBIAS), scalars,
-         scalars + 1, scalars + 2});
+         scalars + 1, scalars + 2},
+        workspace());
   }
+
+  Workspace workspace() const { return {at(CUDNN_PTR_WORKSPACE).address, pack.workspace_bytes}; }
 
   Handle& handle;
   const FusedOpsVariantParamPack& pack;
+};
+
+struct WorkspaceQuery {
+  size_t operator()(std::monostate) const { return 0; }
+  template <class Problem>
+  size_t operator()(const Problem& problem) const {
+    return workspace_bytes(handle, {problem});
+  }
+
+  Handle& handle;
 };
 
 void require_same_ops(const FusedOpsPlan& plan, cudnnFusedOps_t ops, const char* name) {
@@ -172,7 +187,7 @@ void CreateFusedOpsPlan(FusedOpsPlan*& plan, cudnnFusedOps_t ops) { plan = new F
 
 void DestroyFusedOpsPlan(FusedOpsPlan* plan) { delete plan; }
 
-void MakeFusedOpsPlan(Handle&, FusedOpsPlan& plan, const FusedOpsConstParamPack& constPack,
+void MakeFusedOpsPlan(Handle& handle, FusedOpsPlan& plan, const FusedOpsConstParamPack& constPack,
                       size_t& workspaceSizeInBytes) {
   require_same_ops(plan, constPack.ops, "constPack");
   switch (plan.ops) {
@@ -184,7 +199,7 @@ void MakeFusedOpsPlan(Handle&, FusedOpsPlan& plan, const FusedOpsConstParamPack&
     default:
       fail(CUDNN_STATUS_NOT_SUPPORTED, {"cuDNN reserves ", name_of(plan.ops), " and does not define it"});
   }
-  workspaceSizeInBytes = 0;
+  workspaceSizeInBytes = std::visit(WorkspaceQuery{handle}, plan.problem);
 }
 
 void FusedOpsExecute(Handle& handle, const FusedOpsPlan& plan, const FusedOpsVariantParamPack& varPack) {

@@ -51,6 +51,16 @@ NormCall::NormCall(bool per_activation, TensorArg xDesc, TensorArg parameters, T
   norm_.activation.propagate_nan = true;  // cuDNN's fused kernels ignore the descriptor's option.
 }
 
+size_t NormCall::training_workspace(Handle& handle) const {
+  return workspace_bytes(handle,
+                         {BatchNormTrainingProblem{norm_, norm_.src, usual_addend(), {}, true, true, true}});
+}
+
+size_t NormCall::backward_workspace(Handle& handle) const {
+  return workspace_bytes(
+      handle, {BatchNormBackwardProblem{norm_, norm_.src, norm_.src, usual_addend(), {}, {}, true}});
+}
+
 void NormCall::infer(Handle& handle, const Forward& call, In mean, In variance) const {
   const BatchNormInferenceProblem problem{norm_, like_x(call.yDesc), addend(call.zDesc, call.z),
                                           blend(call.scales)};
@@ -73,7 +83,8 @@ void NormCall::train(Handle& handle, const Forward& call, const Training& traini
   run(handle, problem,
       {call.x, call.y, call.scale, call.bias, training.running_mean, training.running_variance,
        call.scales.alpha, call.scales.beta, call.z, training.mean, training.inverse_deviation, factor,
-       training.reserve.data});
+       training.reserve.data},
+      training.workspace);
 }
 
 // As in cuDNN, y is not read: an activation's input is computed again, or its sign is in the reserve space.
@@ -89,7 +100,8 @@ void NormCall::differentiate(Handle& handle, const Backward& call) const {
   run(handle, problem,
       {call.x, call.dy, call.dx, call.dz, call.scale, call.bias, call.dscale, call.dbias, call.mean,
        call.inverse_deviation, call.data_scales.alpha, call.data_scales.beta, call.parameter_scales.alpha,
-       call.parameter_scales.beta, call.reserve.data});
+       call.parameter_scales.beta, call.reserve.data},
+      call.workspace);
 }
 
 Layout NormCall::like_x(TensorArg tensor) const {

@@ -4,6 +4,7 @@
 #include "legacy/activation.hpp"
 #include "legacy/tensor.hpp"
 #include "ops/batch_norm.hpp"
+#include "plan/site.hpp"
 
 namespace zdnn {
 
@@ -47,6 +48,7 @@ class NormCall {
     double factor;
     OptionalOut running_mean, running_variance, mean, inverse_deviation;
     Space reserve = {};
+    Workspace workspace = {};
   };
   struct Backward {
     Scales data_scales, parameter_scales;
@@ -62,12 +64,15 @@ class NormCall {
     Out dscale, dbias;
     OptionalIn mean, inverse_deviation;
     Space reserve = {};
+    Workspace workspace = {};
   };
 
   NormCall(bool per_activation, TensorArg xDesc, TensorArg parameters, TensorArg statistics, double epsilon,
            NormFusion fusion = NormFusion::none, OptionalActivation activationDesc = {});
 
-  size_t workspace_bytes() const { return 0; }  // Scratch memory is the handle's.
+  // For the usual call: every tensor laid out like x, nothing blended, and the statistics kept.
+  size_t training_workspace(Handle& handle) const;
+  size_t backward_workspace(Handle& handle) const;
 
   void infer(Handle& handle, const Forward& call, In mean, In variance) const;
   void train(Handle& handle, const Forward& call, const Training& training) const;
@@ -75,6 +80,7 @@ class NormCall {
 
  private:
   Layout like_x(TensorArg tensor) const;
+  Layout usual_addend() const { return fusion_ == NormFusion::add_and_activation ? norm_.src : Layout{}; }
   Layout addend(OptionalTensor desc, OptionalIn data) const;
   Blend blend(const Scales& scales) const;
   void check_reserve(const Space& reserve) const;

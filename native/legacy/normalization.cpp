@@ -50,14 +50,17 @@ void NormalizationForwardInference(Handle& handle, int mode, int normOps, cudnnN
              estimatedVariance);
 }
 
-void NormalizationForwardTraining(
-    Handle& handle, int mode, cudnnNormOps_t normOps, cudnnNormAlgo_t, In alpha, In beta, TensorArg xDesc,
-    In xData, TensorArg normScaleBiasDesc, In normScale, In normBias, double exponentialAverageFactor,
-    Optional<const TensorDescriptor> normMeanVarDesc, Optional<void> resultRunningMean,
-    Optional<void> resultRunningVariance, double epsilon, Optional<void> resultSaveMean,
-    Optional<void> resultSaveInvVariance, Optional<const ActivationDescriptor> activationDesc,
-    Optional<const TensorDescriptor> zDesc, Optional<const void> zData, TensorArg yDesc, Out yData, void*,
-    size_t, Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes, int groupCnt) {
+void NormalizationForwardTraining(Handle& handle, int mode, cudnnNormOps_t normOps, cudnnNormAlgo_t, In alpha,
+                                  In beta, TensorArg xDesc, In xData, TensorArg normScaleBiasDesc,
+                                  In normScale, In normBias, double exponentialAverageFactor,
+                                  Optional<const TensorDescriptor> normMeanVarDesc,
+                                  Optional<void> resultRunningMean, Optional<void> resultRunningVariance,
+                                  double epsilon, Optional<void> resultSaveMean,
+                                  Optional<void> resultSaveInvVariance,
+                                  Optional<const ActivationDescriptor> activationDesc,
+                                  Optional<const TensorDescriptor> zDesc, Optional<const void> zData,
+                                  TensorArg yDesc, Out yData, void* workSpace, size_t workSpaceSizeInBytes,
+                                  Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes, int groupCnt) {
   normalization(mode, normOps, activationDesc, xDesc, normScaleBiasDesc, normMeanVarDesc, epsilon, groupCnt)
       .train(handle, {{alpha, beta}, xData, zDesc, zData, yDesc, yData, normScale, normBias},
              {exponentialAverageFactor,
@@ -65,7 +68,8 @@ void NormalizationForwardTraining(
               resultRunningVariance,
               resultSaveMean,
               resultSaveInvVariance,
-              {reserveSpace, reserveSpaceSizeInBytes}});
+              {reserveSpace, reserveSpaceSizeInBytes},
+              {workSpace, workSpaceSizeInBytes}});
 }
 
 void NormalizationBackward(Handle& handle, int mode, cudnnNormOps_t normOps, cudnnNormAlgo_t,
@@ -76,8 +80,9 @@ void NormalizationBackward(Handle& handle, int mode, cudnnNormOps_t normOps, cud
                            Optional<const void> normBiasData, Out dNormScaleData, Out dNormBiasData,
                            double epsilon, Optional<const TensorDescriptor> normMeanVarDesc,
                            Optional<const void> savedMean, Optional<const void> savedInvVariance,
-                           Optional<const ActivationDescriptor> activationDesc, void*, size_t,
-                           Optional<void> reserveSpace, size_t reserveSpaceSizeInBytes, int groupCnt) {
+                           Optional<const ActivationDescriptor> activationDesc, void* workSpace,
+                           size_t workSpaceSizeInBytes, Optional<void> reserveSpace,
+                           size_t reserveSpaceSizeInBytes, int groupCnt) {
   normalization(mode, normOps, activationDesc, xDesc, dNormScaleBiasDesc, normMeanVarDesc, epsilon, groupCnt)
       .differentiate(handle, {{alphaDataDiff, betaDataDiff},
                               {alphaParamDiff, betaParamDiff},
@@ -94,21 +99,23 @@ void NormalizationBackward(Handle& handle, int mode, cudnnNormOps_t normOps, cud
                               dNormBiasData,
                               savedMean,
                               savedInvVariance,
-                              {reserveSpace, reserveSpaceSizeInBytes}});
+                              {reserveSpace, reserveSpaceSizeInBytes},
+                              {workSpace, workSpaceSizeInBytes}});
 }
 
-void GetNormalizationForwardTrainingWorkspaceSize(Handle&, cudnnNormMode_t mode, cudnnNormOps_t normOps,
-                                                  cudnnNormAlgo_t, TensorArg xDesc, const TensorDescriptor*,
-                                                  const TensorDescriptor*, TensorArg normScaleBiasDesc,
+void GetNormalizationForwardTrainingWorkspaceSize(Handle& handle, cudnnNormMode_t mode,
+                                                  cudnnNormOps_t normOps, cudnnNormAlgo_t, TensorArg xDesc,
+                                                  const TensorDescriptor*, const TensorDescriptor*,
+                                                  TensorArg normScaleBiasDesc,
                                                   Optional<const ActivationDescriptor> activationDesc,
                                                   Optional<const TensorDescriptor> normMeanVarDesc,
                                                   size_t& sizeInBytes, int groupCnt) {
   sizeInBytes =
       normalization(mode, normOps, activationDesc, xDesc, normScaleBiasDesc, normMeanVarDesc, 0, groupCnt)
-          .workspace_bytes();
+          .training_workspace(handle);
 }
 
-void GetNormalizationBackwardWorkspaceSize(Handle&, cudnnNormMode_t mode, cudnnNormOps_t normOps,
+void GetNormalizationBackwardWorkspaceSize(Handle& handle, cudnnNormMode_t mode, cudnnNormOps_t normOps,
                                            cudnnNormAlgo_t, TensorArg xDesc, const TensorDescriptor*,
                                            const TensorDescriptor*, const TensorDescriptor*,
                                            const TensorDescriptor*, TensorArg dNormScaleBiasDesc,
@@ -117,7 +124,7 @@ void GetNormalizationBackwardWorkspaceSize(Handle&, cudnnNormMode_t mode, cudnnN
                                            size_t& sizeInBytes, int groupCnt) {
   sizeInBytes =
       normalization(mode, normOps, activationDesc, xDesc, dNormScaleBiasDesc, normMeanVarDesc, 0, groupCnt)
-          .workspace_bytes();
+          .backward_workspace(handle);
 }
 
 void GetNormalizationTrainingReserveSpaceSize(Handle&, cudnnNormMode_t, cudnnNormOps_t normOps,

@@ -19,6 +19,11 @@ class ReduceTensorDescriptor : public Tagged<ReduceTensorDescriptor> {
     return indices == CUDNN_REDUCE_TENSOR_FLATTENED_INDICES ? c.count() * sizeof(int32_t) : 0;
   }
 
+  ReductionProblem problem(const Layout& a, const Layout& c, const Blend& blend) const {
+    const bool indexed = index_bytes(c) > 0 && reduction().selects();
+    return {reduction(), a, c, blend, indexed ? Layout::packed(DataType::s32, c.dims) : Layout{}};
+  }
+
   std::string summary() const {
     return cat({name_of(op), ", ", name_of(nan_option), ", ", name_of(indices)});
   }
@@ -87,25 +92,25 @@ void GetReductionIndicesSize(Handle&, const ReduceTensorDescriptor& reduceTensor
   sizeInBytes = reduceTensorDesc.index_bytes(cDesc->layout);
 }
 
-void GetReductionWorkspaceSize(Handle&, const ReduceTensorDescriptor&, TensorArg aDesc, TensorArg cDesc,
-                               size_t& sizeInBytes) {
+// The size covers any alpha and beta.
+void GetReductionWorkspaceSize(Handle& handle, const ReduceTensorDescriptor& reduceTensorDesc,
+                               TensorArg aDesc, TensorArg cDesc, size_t& sizeInBytes) {
   require_reducible(aDesc, cDesc);
-  sizeInBytes = 0;
+  const Layout &a = aDesc->layout, &c = cDesc->layout;
+  sizeInBytes = workspace_bytes(handle, {reduceTensorDesc.problem(a, c, plain_blend(c.type)),
+                                         reduceTensorDesc.problem(a, c, general_blend(c.type))});
 }
 
 void ReduceTensor(Handle& handle, const ReduceTensorDescriptor& reduceTensorDesc, Optional<void> indices,
-                  size_t indicesSizeInBytes, void*, size_t, In alpha, TensorArg aDesc, In A, In beta,
-                  TensorArg cDesc, Out C) {
+                  size_t indicesSizeInBytes, void* workspace, size_t workspaceSizeInBytes, In alpha,
+                  TensorArg aDesc, In A, In beta, TensorArg cDesc, Out C) {
   require_runnable(aDesc, cDesc);
   const Layout &a = aDesc->layout, &c = cDesc->layout;
   const size_t index_bytes = reduceTensorDesc.index_bytes(c);
   ZDNN_REQUIRE(indicesSizeInBytes >= index_bytes, "indicesSizeInBytes is ", indicesSizeInBytes,
                "; the indices need ", index_bytes);
-  const bool indexed = index_bytes > 0 && reduceTensorDesc.reduction().selects();
-  const Layout index_layout = indexed ? Layout::packed(DataType::s32, c.dims) : Layout{};
-  const ReductionProblem problem{reduceTensorDesc.reduction(), a, c,
-                                 Blend::of(alpha.pointer, beta.pointer, c.type), index_layout};
-  run(handle, problem, {A, C, alpha, beta, indices});
+  run(handle, reduceTensorDesc.problem(a, c, Blend::of(alpha.pointer, beta.pointer, c.type)),
+      {A, C, alpha, beta, indices}, {workspace, workspaceSizeInBytes});
 }
 
 }  // namespace api

@@ -16,6 +16,7 @@ SWITCH = "0, 1, off, on, false, true, no, yes"
 SETTINGS = {
     "ZDNN_DEVICE": (" CPU\t", ["rocm", "gpu:-1"], "auto, cpu, gpu, gpu:N, sycl-cpu, cuda"),
     "ZDNN_CUDA_PROFILE": (" ZLUDA ", ["amd"], "auto, nvidia, zluda"),
+    "ZDNN_CUBLAS": ("No", ["maybe"], SWITCH),
     "ZDNN_MAX_ISA": ("BaseLine ", ["sse", "2"], "avx512, avx2, baseline"),
     "ZDNN_PLAN_CACHE_SIZE": (" 12\n", ["-1", "1k", "1.5", "9" * 20], "a whole number, 0 or more"),
     "ZDNN_SLAB_BYTES": ("65536 ", ["4m"], "a whole number"),

@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "base/status.hpp"
+#include "providers/cublas/library.hpp"
 
 namespace zdnn {
 namespace {
@@ -110,6 +111,22 @@ void* CudaContext::load(const gpu::Kernel& kernel) const {
   driver.func_set_attribute(function, kMostLaunchSharedBytes, shared_bytes - static_bytes);
   ZDNN_TRACE("loaded module ", kernel.name(), ", ", text.size(), " bytes of PTX");
   return function;
+}
+
+void* CudaContext::borrow_blas_handle() {
+  const std::lock_guard lock(mutex_);
+  if (idle_blas_handles_.empty()) {
+    const RelaxedCapture relaxed(driver);
+    return cublas::find_library()->new_handle();
+  }
+  void* const handle = idle_blas_handles_.back();
+  idle_blas_handles_.pop_back();
+  return handle;
+}
+
+void CudaContext::return_blas_handle(void* handle) {
+  const std::lock_guard lock(mutex_);
+  idle_blas_handles_.push_back(handle);
 }
 
 }  // namespace zdnn

@@ -24,6 +24,10 @@ class CudaContext {
   // Loads the kernel's module on first use. The context must be current.
   void* function(const gpu::Kernel& kernel);
 
+  // cuBLAS handles are slow to make, and graphs may outlive their user, so they are lent and never destroyed.
+  void* borrow_blas_handle();
+  void return_blas_handle(void* handle);
+
   const CudaDriver& driver;
   void* const raw;
   int device = 0;
@@ -40,6 +44,7 @@ class CudaContext {
   uint64_t marker_id_ = 0;
   std::mutex mutex_;
   std::map<size_t, void*> functions_;  // By the kernel's number.
+  std::vector<void*> idle_blas_handles_;
 };
 
 }  // namespace zdnn

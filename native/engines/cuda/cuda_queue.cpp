@@ -4,10 +4,12 @@
 #include <cstring>
 
 #include "base/status.hpp"
+#include "providers/cublas/library.hpp"
 
 namespace zdnn {
 
 CudaQueue::~CudaQueue() {
+  if (blas_handle_) context_->return_blas_handle(blas_handle_);
   if (pool_.is_empty() || !context_->is_alive()) return;
   void* const callers = driver_.current_context();
   if (driver_.ctx_set_current(context_->raw) != CudaDriver::kSuccess) return;
@@ -87,6 +89,12 @@ void CudaQueue::launch(const gpu::Launch& launch, void** arguments) {
                                                           launch.shared_bytes, stream_, arguments, nullptr);
   if (result != CudaDriver::kSuccess)
     check_cuda(result, cat({"cuLaunchKernel of ", launch.kernel.name()}).c_str());
+}
+
+void* CudaQueue::blas_handle() {
+  if (!blas_handle_) blas_handle_ = context_->borrow_blas_handle();
+  cublas::check(cublas::find_library()->set_stream(blas_handle_, stream_), "cublasSetStream");
+  return blas_handle_;
 }
 
 }  // namespace zdnn

@@ -4,10 +4,11 @@
 #include "engines/cuda/context.hpp"
 #include "engines/cuda/scratch_pool.hpp"
 #include "engines/cuda/stream_copies.hpp"
+#include "providers/cublas/provider.hpp"
 
 namespace zdnn {
 
-class CudaQueue : public gpu::KernelQueue {
+class CudaQueue : public cublas::BlasQueue {
  public:
   // `stream` is the handle's, and may change between calls. The context must be current during each.
   CudaQueue(std::shared_ptr<CudaContext> context, void* const& stream)
@@ -26,6 +27,7 @@ class CudaQueue : public gpu::KernelQueue {
   void wait_ignoring_errors() noexcept override { copies_.wait_ignoring_errors(); }
   char* host_scratch(int64_t bytes) override;
   void launch(const gpu::Launch& launch, void** arguments) override;
+  void* blas_handle() override;
 
  private:
   struct Taken {
@@ -39,6 +41,7 @@ class CudaQueue : public gpu::KernelQueue {
   StreamCopies copies_{driver_, stream_};
   ScratchPool pool_{driver_};
   std::vector<void*> functions_;  // By the kernel's number; NULL until it is first launched.
+  void* blas_handle_ = nullptr;
   // Of the current call.
   Taken taken_[kScratchUses];
   bool is_copying_host_memory_ = false;

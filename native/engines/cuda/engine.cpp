@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
+#include <tuple>
 #include "base/log.hpp"
 #include "providers/composite/provider.hpp"
 #include "providers/cpu/provider.hpp"
+#include "providers/cublas/library.hpp"
+#include "providers/cublas/provider.hpp"
 #include "providers/gpu/provider.hpp"
 #include "providers/onednn/provider.hpp"
 
@@ -27,12 +30,15 @@ gpu::Profile profile_for(const CudaContext& context, bool for_zluda) {
   return {"zluda", std::min(context.shared_bytes, kRdnaSharedBytes), context.multiprocessors, false, false};
 }
 
-const Engine* make_engine(const CudaContext& context, bool for_zluda) {
+const Engine* make_engine(const CudaContext& context, bool for_zluda, bool with_cublas) {
   const gpu::Profile profile = profile_for(context, for_zluda);
-  ZDNN_TRACE("engine cuda: ", context.device_name, ", profile ", profile.name);
-  return new CudaEngine(
-      cat({"cuda (", context.device_name, ", profile ", profile.name, ")"}),
-      {&gpu::provider(), &composite::provider(), &cpu::provider(), &onednn::host_provider()}, profile);
+  std::vector<const Provider*> providers{&gpu::provider(), &composite::provider(), &cpu::provider(),
+                                         &onednn::host_provider()};
+  if (with_cublas) providers.insert(providers.begin(), &cublas::provider());
+  const std::string details =
+      cat({context.device_name, ", profile ", profile.name, with_cublas ? ", with cuBLAS" : ""});
+  ZDNN_TRACE("engine cuda: ", details);
+  return new CudaEngine("cuda (" + details + ")", providers, profile);
 }
 
 }  // namespace
@@ -40,13 +46,14 @@ const Engine* make_engine(const CudaContext& context, bool for_zluda) {
 const Engine& cuda_engine(const CudaContext& context, const CudaSettings& settings) {
   // Never destroyed, because exit handlers may still call cuDNN.
   static auto& mutex = *new std::mutex;
-  static auto& engines = *new std::map<std::pair<int, bool>, const Engine*>;
+  static auto& engines = *new std::map<std::tuple<int, bool, bool>, const Engine*>;
   const bool for_zluda = settings.profile == CudaSettings::automatic
                              ? is_zluda(context)
                              : settings.profile == CudaSettings::zluda;
+  const bool with_cublas = settings.may_use_cublas && cublas::find_library();
   const std::lock_guard lock(mutex);
-  const Engine*& engine = engines[{context.device, for_zluda}];
-  if (!engine) engine = make_engine(context, for_zluda);
+  const Engine*& engine = engines[{context.device, for_zluda, with_cublas}];
+  if (!engine) engine = make_engine(context, for_zluda, with_cublas);
   return *engine;
 }
 

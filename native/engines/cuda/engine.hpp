@@ -10,6 +10,7 @@ struct CudaSettings {
   enum Profile { automatic, nvidia, zluda };
 
   Profile profile = static_cast<Profile>(setting_choice("ZDNN_CUDA_PROFILE", {"auto", "nvidia", "zluda"}));
+  bool may_use_cublas = setting_switch("ZDNN_CUBLAS", true);
 };
 
 // The context has no obstacle.
