@@ -29,6 +29,7 @@ SHAPES = {
     "instance-nhwc": (Shape("INSTANCE", (3, 16, 5, 9), (3, 16, 1, 1), (1, 16, 1, 1), nhwc), "columns", False),
     "group": (Shape("GROUP", (2, 12, 3, 8), (2, 3, 1, 1), (1, 12, 1, 1)), "rows", False),
     "group-nhwc": (Shape("GROUP", (2, 32, 24, 24), (2, 8, 1, 1), (1, 32, 1, 1), nhwc), "columns", False),
+    "three-passes": (Shape("LAYER", (2, 3, 4, 5, 2, 8), (1, 3, 1, 5, 1, 8), None), "columns", False),
     "rms-in-pieces": (rows("RMS", 1, 75_016), "rows", False),
 }
 

@@ -62,7 +62,7 @@ Pass::Pass(const Profile& profile, const Runs& runs, DataType type, Aim aim) : r
   sweep_.groups = outer * inner;
   sweep_.length = runs_of_group * run;
   sweep_.type = stored_type(type);
-  choose_team(profile);
+  choose_team(profile, aim);
   choose_pieces(profile, aim);
 }
 
@@ -91,7 +91,7 @@ int64_t Pass::batches_of_whole_group() const {
   return ceil_div(sweep_.length, int64_t{pack_size_ > 1 ? kWideBatch : kSingleBatch} << sweep_.team.bits);
 }
 
-void Pass::choose_team(const Profile& profile) {
+void Pass::choose_team(const Profile& profile, Aim aim) {
   Team& team = sweep_.team;
   const int bits_for_one_batch = bits_for(batches_of_whole_group());
   if (shape_[3] > 1) {
@@ -107,9 +107,16 @@ void Pass::choose_team(const Profile& profile) {
     return std::min(bits_for_one_batch, kBlockBits - bits_for(neighbours));
   };
   team.bits = bits_beside(kLineBytes);
-  // A small tensor is waited for more than it is moved, so it is spread over more blocks, in narrower bands.
+  // A small tensor is waited for more than it is moved. Narrower bands spread it over more blocks, which is
+  // worth their scattered accesses if the groups then need no cutting into pieces.
+  const int narrowest = bits_beside(kSectorBytes);
   const bool is_small = runs_.dims.product() * size_of(type_) <= 4 << 20;
-  while (is_small && team.bits < bits_beside(kSectorBytes) && blocks() < profile.multiprocessors) ++team.bits;
+  if (is_small && aim != Aim::store &&
+      batches_of_whole_group() <= kBatchesPerLaunch << (narrowest - team.bits)) {
+    while (team.bits < narrowest &&
+           (blocks() < profile.multiprocessors || batches_of_whole_group() > kBatchesPerLaunch))
+      ++team.bits;
+  }
   // With blocks to spare, smaller teams have less to combine.
   while (team.bits > 0 && 2 * batches_of_whole_group() <= kEnoughBatches &&
          blocks() >= 2 * kPlentyOfBlocks * profile.multiprocessors)

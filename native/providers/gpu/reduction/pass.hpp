@@ -61,7 +61,7 @@ class Pass {
 
  private:
   void choose_axes(bool spares_fastest);
-  void choose_team(const Profile& profile);
+  void choose_team(const Profile& profile, Aim aim);
   void choose_pieces(const Profile& profile, Aim aim);
   int64_t batches_of_whole_group() const;
 
