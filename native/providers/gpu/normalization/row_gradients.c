@@ -5,6 +5,22 @@
 // `mean`, `scale` and the two tensors of partial gradients may be NULL.
 #include "providers/gpu/kernel/sweep.h"
 
+// A thread's part of a row.
+typedef struct {
+  Pack src[kBatch], diff_dst[kBatch];
+  float mean, inverse;
+} Row;
+
+FUNCTION void load_row(Row* row, GLOBAL const Pack* src, GLOBAL const Pack* diff_dst,
+                       GLOBAL const float* mean, GLOBAL const float* inverse_deviation, Sweep sweep,
+                       u32 turn) {
+  const Walk walk = walk_of_block(sweep, turn);
+  load_batch(row->src, src, sweep, walk, 0);
+  load_batch(row->diff_dst, diff_dst, sweep, walk, 0);
+  row->mean = mean ? mean[walk.group] : 0;
+  row->inverse = inverse_deviation[walk.group];
+}
+
 // Adds up what the block's teams have for each column.
 FUNCTION void store_column_sums(GLOBAL float* partials, float sums[kBatch][kPackSize], Sweep sweep,
                                 LOCAL float* exchange) {
@@ -25,12 +41,13 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL const Pack* diff_dst, GLOBA
   const float share = 1.0f / (sweep.length * kPackSize);
   float diff_scale[kBatch][kPackSize] = {{0}}, diff_shift[kBatch][kPackSize] = {{0}};
 
+  // The sums leave registers for few blocks, so each loads its next rows while it works.
+  Row next;
+  load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, block_x());
   NO_UNROLL for (u32 turn = block_x(); turn < turns; turn += blocks_x()) {
     const Walk walk = walk_of_block(sweep, turn);
-    Pack packs[kBatch], gradient_packs[kBatch];
-    load_batch(packs, src, sweep, walk, 0);
-    load_batch(gradient_packs, diff_dst, sweep, walk, 0);
-    const float centre = mean ? mean[walk.group] : 0, inverse = inverse_deviation[walk.group];
+    Row row = next;
+    load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, turn + blocks_x());
 
     // The first pass sums the scaled gradient, and its product with the normalised src. The second stores.
     float sums[2] = {0, 0};
@@ -38,26 +55,26 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL const Pack* diff_dst, GLOBA
       FOR_EACH_PACK(i) {
         if (!has_pack(sweep, walk, 0, i)) continue;
         float values[kPackSize], gradients[kPackSize], scales[kPackSize];
-        widen_pack(values, packs[i], sweep.type);
-        widen_pack(gradients, gradient_packs[i], sweep.type);
+        widen_pack(values, row.src[i], sweep.type);
+        widen_pack(gradients, row.diff_dst[i], sweep.type);
         fill(scales, 1, kPackSize);
         if (scale) load_values(scales, scale, scale_type, position_of(sweep, walk, 0, i), kPackSize);
         FOR_EACH_ELEMENT(j) {
-          const float normal = (values[j] - centre) * inverse, scaled = gradients[j] * scales[j];
+          const float normal = (values[j] - row.mean) * row.inverse, scaled = gradients[j] * scales[j];
           if (pass == 0) {
             diff_scale[i][j] = fused(gradients[j], normal, diff_scale[i][j]);
             diff_shift[i][j] += gradients[j];
             sums[0] += scaled;
             sums[1] = fused(scaled, normal, sums[1]);
           } else {
-            values[j] = (scaled - (mean ? sums[0] * share : 0) - normal * (sums[1] * share)) * inverse;
+            values[j] = (scaled - (mean ? sums[0] * share : 0) - normal * (sums[1] * share)) * row.inverse;
           }
         }
-        if (pass == 1) packs[i] = narrow_pack(values, sweep.type);
+        if (pass == 1) row.src[i] = narrow_pack(values, sweep.type);
       }
       if (pass == 0) combine_in_team(sums, 2, kAdd, sweep.team, exchange);
     }
-    store_batch(diff_src, packs, sweep, walk, 0);
+    store_batch(diff_src, row.src, sweep, walk, 0);
   }
   if (partial_diff_scale) store_column_sums(partial_diff_scale, diff_scale, sweep, exchange);
   if (partial_diff_shift) store_column_sums(partial_diff_shift, diff_shift, sweep, exchange);

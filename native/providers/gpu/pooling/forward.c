@@ -44,10 +44,10 @@ FUNCTION Findings scan_window(GLOBAL const Pack* src, PoolShape shape, Place pla
           tap_number(shape, d - window_start(shape.depth, place.depth),
                      h - window_start(shape.height, place.height), -window_start(shape.width, place.width));
       NO_UNROLL for (int last = columns.end - 1; last >= columns.begin; last -= kPixelsInFlight) {
-        Pack packs[kPixelsInFlight][kBundlePacks];
+        Pack packs[kPixelsInFlight][kBundlePacks] = {{0}};
         UNROLL for (int i = 0; i < kPixelsInFlight; ++i) {
-          const int w = last - i > columns.begin ? last - i : columns.begin;
-          load_bundle(packs[i], src + origin_of(shape.src, place), shape.src, place, row + w);
+          if (last - i < columns.begin) continue;
+          load_bundle(packs[i], src + origin_of(shape.src, place), shape.src, place, row + last - i);
         }
         UNROLL for (int i = 0; i < kPixelsInFlight; ++i) {
           if (last - i < columns.begin) continue;
