@@ -7,9 +7,9 @@ namespace {
 
 thread_local unsigned set_aside = DefaultFloatMode::kDefault;
 
-bool is_default(unsigned mode) { return (mode & ~_MM_EXCEPT_MASK) == DefaultFloatMode::kDefault; }
-
 }  // namespace
+
+bool DefaultFloatMode::is_default(unsigned mode) { return (mode & ~_MM_EXCEPT_MASK) == kDefault; }
 
 DefaultFloatMode::DefaultFloatMode() : found_(_mm_getcsr()) {
   if (is_default(found_)) return;

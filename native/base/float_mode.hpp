@@ -14,6 +14,8 @@ class DefaultFloatMode {
   DefaultFloatMode(const DefaultFloatMode&) = delete;
   DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
 
+  // Whatever its flags say.
+  static bool is_default(unsigned mode);
   // The mode that this thread's current call has set aside; kDefault if there was no need.
   static unsigned callers();
 

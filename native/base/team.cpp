@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <omp.h>
-#include <pthread.h>
 #include <xmmintrin.h>
 
 #include <algorithm>
@@ -10,7 +9,7 @@
 
 #include "base/cpu.hpp"
 #include "base/float_mode.hpp"
-#include "base/headroom.hpp"
+#include "base/thread_trial.hpp"
 
 // ThreadSanitizer does not see libgomp's barriers.
 #ifdef __SANITIZE_THREAD__
@@ -24,16 +23,7 @@ namespace zdnn {
 namespace {
 
 thread_local int started_threads = 1;
-
-// libgomp ends the process when it cannot start a thread.
-void require_room_for_threads(int count) {
-  pthread_attr_t attributes;
-  size_t stack_bytes = 0;
-  pthread_attr_init(&attributes);
-  pthread_attr_getstacksize(&attributes, &stack_bytes);
-  pthread_attr_destroy(&attributes);
-  require_headroom(count * (stack_bytes + (1 << 20)), "start its threads");
-}
+thread_local TeamScope* current_scope = nullptr;
 
 struct Runtime {
   explicit Runtime(const char* path) {
@@ -57,9 +47,8 @@ const char* path_of_our_runtime() {
 // The host may have put another runtime in front of libgomp, while oneDNN still binds to libgomp itself.
 const std::array<Runtime, 2> kRuntimes = {Runtime(path_of_our_runtime()), Runtime("libgomp.so.1")};
 
-}  // namespace
-
-[[gnu::no_sanitize_thread]] void on_each_thread(FunctionRef<void()> work) {
+// A parallel region, with each thread in the floating-point mode that it has.
+[[gnu::no_sanitize_thread]] void run_team(FunctionRef<void()> work) {
   char fork, join;
   __tsan_release(&fork);
   // Always the whole team: libgomp ends and restarts threads when the team's size changes.
@@ -72,33 +61,54 @@ const std::array<Runtime, 2> kRuntimes = {Runtime(path_of_our_runtime()), Runtim
   __tsan_acquire(&join);
 }
 
-TeamScope::TeamScope()
-    : threads_(thread_count()), hosts_threads_(omp_get_max_threads()), was_dynamic_(omp_get_dynamic()) {
-  const bool must_start = threads_ > started_threads;
-  if (must_start) require_room_for_threads(threads_ - started_threads);
-  // Workers inherit the mode of the thread that starts them, so an unusual one is probably theirs too.
-  const unsigned callers_mode = DefaultFloatMode::callers();
-  if (threads_ > 1 && callers_mode != DefaultFloatMode::kDefault) workers_modes_.resize(threads_);
-  if (was_dynamic_) omp_set_dynamic(0);
-  if (threads_ != hosts_threads_) omp_set_num_threads(threads_);
-  if (!must_start && workers_modes_.empty()) return;
-  started_threads = std::max(started_threads, threads_);
-  _mm_setcsr(callers_mode);
-  on_each_thread([this] {
-    if (workers_modes_.empty()) return;
-    workers_modes_[omp_get_thread_num()] = _mm_getcsr();
-    _mm_setcsr(DefaultFloatMode::kDefault);
+}  // namespace
+
+void on_each_thread(FunctionRef<void()> work) {
+  run_team([work] {
+    const DefaultFloatMode mode;
+    work();
   });
 }
 
+TeamScope::TeamScope()
+    : threads_(thread_count()),
+      hosts_threads_(omp_get_max_threads()),
+      was_dynamic_(omp_get_dynamic()),
+      outer_(current_scope) {
+  const bool must_start = threads_ > started_threads;
+  if (must_start) require_threads_can_start(threads_ - started_threads);
+  if (was_dynamic_) omp_set_dynamic(0);
+  if (threads_ != hosts_threads_) omp_set_num_threads(threads_);
+  current_scope = this;
+  if (threads_ == 1) return;
+  started_threads = threads_;  // libgomp ends the threads that a smaller team leaves over.
+  // Workers inherit the mode of the thread that starts them, and the host expects them to have its own.
+  const unsigned callers_mode = DefaultFloatMode::callers();
+  if (!must_start && callers_mode == DefaultFloatMode::kDefault) return;
+  _mm_setcsr(callers_mode);
+  run_team([] {});
+  _mm_setcsr(DefaultFloatMode::kDefault);
+}
+
 TeamScope::~TeamScope() {
-  if (!workers_modes_.empty()) {
-    on_each_thread([this] {
-      if (const int worker = omp_get_thread_num()) _mm_setcsr(workers_modes_[worker]);
-    });
+  if (!std::all_of(workers_modes_.begin(), workers_modes_.end(), DefaultFloatMode::is_default)) {
+    run_team([this] { _mm_setcsr(workers_modes_[omp_get_thread_num()]); });
   }
+  current_scope = outer_;
   if (threads_ != hosts_threads_) omp_set_num_threads(hosts_threads_);
   if (was_dynamic_) omp_set_dynamic(1);
+}
+
+void TeamScope::prepare_for_library_regions() {
+  TeamScope* const scope = current_scope;
+  if (!scope || scope->threads_ == 1 || !scope->workers_modes_.empty()) return;
+  scope->workers_modes_.resize(scope->threads_, DefaultFloatMode::kDefault);
+  run_team([scope] {
+    const unsigned mode = _mm_getcsr();
+    if (DefaultFloatMode::is_default(mode)) return;
+    scope->workers_modes_[omp_get_thread_num()] = mode;
+    _mm_setcsr(DefaultFloatMode::kDefault);
+  });
 }
 
 void end_team() {

@@ -7,7 +7,7 @@
 
 namespace zdnn {
 
-// While it lives, a parallel region gets exactly thread_count() threads, in the default floating-point mode.
+// While it lives, a parallel region gets exactly thread_count() threads.
 // oneDNN divides some work when it creates a primitive, and skips the shares of threads that never come.
 // The host's settings come back afterwards.
 class TeamScope {
@@ -17,13 +17,19 @@ class TeamScope {
   TeamScope(const TeamScope&) = delete;
   TeamScope& operator=(const TeamScope&) = delete;
 
+  // Call it before a library starts parallel regions of its own. The workers may have any floating-point
+  // mode, whatever the calling thread's is. This gives them the default one until the thread's current scope
+  // ends.
+  static void prepare_for_library_regions();
+
  private:
   const int threads_, hosts_threads_;
   const bool was_dynamic_;
+  TeamScope* const outer_;
   std::vector<unsigned> workers_modes_;
 };
 
-// A parallel region. `work` must not throw.
+// A parallel region, in the default floating-point mode. `work` must not throw.
 void on_each_thread(FunctionRef<void()> work);
 
 // libgomp's workers do not survive a fork, and the child would wait for them for ever. So they are ended
