@@ -90,14 +90,17 @@ class Convolution:
         cudnn.cudnnSetConvolution2dDescriptor(conv, *self._padding, *self._strides, 1, 1, *mode)
         cudnn.cudnnSetConvolutionGroupCount(conv, self.layer.groups)
         x, w, y = (describe(cudnn, self.x), self.x), (filters, self.w), (describe(cudnn, self.y), self.y)
-        function, inputs, output = {
-            "forward": ("cudnnConvolutionForward", (*x, *w), y),
-            "backward data": ("cudnnConvolutionBackwardData", (*w, *y), x),
-            "backward filter": ("cudnnConvolutionBackwardFilter", (*x, *y), w),
+        name, kind, inputs, output = {
+            "forward": ("Forward", "Fwd", (*x, *w), y),
+            "backward data": ("BackwardData", "BwdData", (*w, *y), x),
+            "backward filter": ("BackwardFilter", "BwdFilter", (*x, *y), w),
         }[direction]
-        return bound(
-            cudnn, function, handle, np.float32(1), *inputs, conv, 1, None, 0, np.float32(0), *output
-        )
+        # The first choice of the heuristics, as a framework takes it.
+        best, count = cudnn.ffi.new(f"cudnnConvolution{kind}AlgoPerf_t*"), cudnn.ffi.new("int*")
+        choose = getattr(cudnn, f"cudnnGetConvolution{name}Algorithm_v7")
+        choose(handle, *inputs[::2], conv, output[0], 1, count, best)
+        arguments = np.float32(1), *inputs, conv, best.algo, None, 0, np.float32(0), *output
+        return bound(cudnn, f"cudnnConvolution{name}", handle, *arguments)
 
     def on_pytorch(self, direction: str = "forward") -> torch.Tensor:
         geometry = (self._strides, self._padding, [1, 1], False, [0, 0], self.layer.groups)

@@ -1,5 +1,6 @@
 """From an operation graph to a plan: heuristics, engines, lifetimes, threads and stored forms."""
 
+import ctypes
 import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -89,6 +90,29 @@ def check_winograd_engines(cudnn):
     tile = "TILE_6x6" if "F(4x4" in steps[0] else "TILE_4x4"
     notes = [getattr(cudnn, f"CUDNN_NUMERICAL_NOTE_{name}") for name in ("WINOGRAD", f"WINOGRAD_{tile}")]
     assert winograd.get("numerical_note") == notes
+
+
+def run_a_plain_engine_on_fewer_threads(cudnn):
+    """Winograd's method shares this layer badly among many threads, and would be the choice for one."""
+    set_threads = ctypes.CDLL("libgomp.so.1").omp_set_num_threads
+    graph, y, expected = simple_graph(cudnn, shape((1, 96, 12, 12), (96, 96, 3, 3), padding=1))
+    set_threads(1)
+    assert offered(cudnn, graph)[0][1].get("numerical_note")
+    set_threads(64)
+    ((config, engine),) = offered(cudnn, graph)
+    assert engine.get("numerical_note") == []
+    plan = describe(cudnn, "EXECUTION_PLAN", engine_config=config)
+    set_threads(1)
+    graph.run(plan)
+    cudnn.check(y, expected, exact=True)
+
+
+@pytest.mark.zdnn_only
+def test_an_engine_without_the_note_never_uses_winograd(cudnn):
+    child = run_function(
+        cudnn, run_a_plain_engine_on_fewer_threads, ZDNN_DEVICE="cpu", OMP_WAIT_POLICY="passive"
+    )
+    assert child.returncode == 0, child.stderr
 
 
 @pytest.mark.zdnn_only

@@ -20,6 +20,7 @@ from ..reference.convolution import Convolution
 
 PASSES = ["Forward", "BackwardData", "BackwardFilter"]
 ALGORITHM_COUNT = {"Forward": 8, "BackwardData": 6, "BackwardFilter": 7}
+RESULT_TYPES = {"Forward": "Fwd", "BackwardData": "BwdData", "BackwardFilter": "BwdFilter"}
 # Each pass's two inputs and its output, in the order of its arguments.
 OPERANDS = {"Forward": "xwy", "BackwardData": "wyx", "BackwardFilter": "xyw"}
 FORMATS = {nchw: "CUDNN_TENSOR_NCHW", nhwc: "CUDNN_TENSOR_NHWC"}
@@ -153,8 +154,9 @@ class Call:
     def run(self, algorithm=1):
         self.cudnn.call(f"cudnnConvolution{self.direction}", *self.arguments(algorithm).values())
 
-    def reference(self):
-        conv, (x, w, y) = self.shape.conv, (self.tensors[name].values for name in "xwy")
+    def reference(self, change=lambda values: values):
+        """`change` is applied to each input first."""
+        conv, (x, w, y) = self.shape.conv, (change(self.tensors[name].values) for name in "xwy")
         if self.direction == "Forward":
             return conv.forward(x, w)
         if self.direction == "BackwardData":

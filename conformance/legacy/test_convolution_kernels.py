@@ -10,20 +10,17 @@ from hypothesis import strategies as st
 
 from ..harness import FLOAT, FLOAT_TYPES, HALF, nchw, nhwc, strategies
 from ..harness.child import run_function
-from .convolution import PASSES, Call, shape
+from . import uneven_images
+from .convolution import ALGORITHM_COUNT, PASSES, RESULT_TYPES, Call, shape
 
 pytestmark = pytest.mark.zdnn_only
 
-DIRECT = {"Forward": 3, "BackwardData": 2, "BackwardFilter": 2}
-WINOGRAD = {"Forward": 6, "BackwardData": 4, "BackwardFilter": 5}
 
 WINOGRAD_SHAPES = {
     "several-blocks": shape((2, 150, 13, 15), (70, 150, 3, 3), padding=1),
     "several-slabs": shape((3, 17, 40, 90), (9, 17, 3, 3), padding=(2, 0)),
     "few-tiles": shape((1, 96, 4, 4), (80, 96, 3, 3), padding=1, flip=True),
     "stride-2": shape((2, 70, 21, 140), (35, 70, 3, 3), padding=1, stride=2),
-    "1d": shape((2, 40, 333), (48, 40, 3), padding=1),
-    "1d-stride-2": shape((2, 40, 333), (48, 40, 3), padding=1, stride=2, flip=True),
 }
 DIRECT_SHAPES = {
     "deep": shape((3, 900, 7, 7), (53, 900, 1, 1)),
@@ -32,6 +29,8 @@ DIRECT_SHAPES = {
     "one-pixel": shape((5, 33, 1, 1), (47, 33, 1, 1)),
     "one-channel": shape((2, 1, 30, 31), (1, 1, 1, 1)),
     "strided-1x1": shape((2, 40, 23, 38), (24, 40, 1, 1), stride=2),
+    "1d": shape((2, 40, 333), (48, 40, 3), padding=1),
+    "1d-stride-2": shape((2, 40, 333), (48, 40, 3), padding=1, stride=2, flip=True),
     "stem": shape((2, 3, 45, 61), (20, 3, 7, 7), padding=3, stride=2),
     "deep-window": shape((2, 50, 12, 19), (18, 50, 3, 3), padding=1, stride=2),
     "depthwise-bands": shape((2, 3, 90, 70), (3, 1, 5, 5), padding=2),
@@ -51,7 +50,7 @@ def steps_of(cudnn, call, algorithm):
 
 
 def check_winograd(call):
-    call.run_and_check(WINOGRAD[call.direction], roundings=max(call.terms, 1024))
+    call.run_and_check(uneven_images.WINOGRAD[call.direction], roundings=max(call.terms, 1024))
     if call.dtype is FLOAT and (call.alpha, call.beta) == (1, 0):
         expected = call.reference()
         assert np.linalg.norm(call.output.read() - expected) <= 2e-5 * np.linalg.norm(expected)
@@ -62,6 +61,49 @@ def check_winograd(call):
 @pytest.mark.parametrize("name", WINOGRAD_SHAPES)
 def test_winograd(cudnn, name, layout, direction):
     check_winograd(Call(cudnn, direction, WINOGRAD_SHAPES[name], layouts=(layout,) * 3, exact=False))
+
+
+winograd_layers = pytest.mark.parametrize("name", ["several-blocks", "stride-2"])
+
+
+@every_pass
+@winograd_layers
+@pytest.mark.parametrize("kind", uneven_images.KINDS)
+def test_winograd_keeps_each_output_to_its_window(cudnn, kind, name, direction):
+    uneven_images.check_each_output(Call(cudnn, direction, WINOGRAD_SHAPES[name], exact=False), kind)
+
+
+@winograd_layers
+@pytest.mark.parametrize("kind", uneven_images.KINDS)
+def test_winograd_with_an_uneven_gradient(cudnn, kind, name):
+    call = Call(cudnn, "BackwardFilter", WINOGRAD_SHAPES[name], exact=False)
+    uneven_images.check_each_output(call, kind, call.second)
+
+
+@pytest.mark.parametrize("kind", ["nan", "infinity"])
+def test_winograd_with_weights_that_are_not_finite(cudnn, kind):
+    call = Call(cudnn, "Forward", WINOGRAD_SHAPES["several-blocks"], exact=False)
+    uneven_images.check_each_output(call, kind, call.second)
+
+
+@pytest.mark.parametrize("scale", [2.0**-140, 2.0**125])
+def test_winograd_at_the_ends_of_the_range(cudnn, scale):
+    call = Call(cudnn, "Forward", shape((1, 16, 12, 12), (16, 16, 3, 3), padding=1))
+    call.first.write(call.first.values * scale)
+    call.second.write(call.second.values * (2.0**100 if scale < 1 else 2.0**-100))
+    call.run_and_check(uneven_images.WINOGRAD["Forward"])
+
+
+@pytest.mark.parametrize("window", [(1, 3), (3, 3)], ids=["1x3", "3x3"])
+@pytest.mark.parametrize("algorithm", range(ALGORITHM_COUNT["Forward"]))
+def test_a_causal_layer_never_sees_the_future(cudnn, algorithm, window):
+    layer = shape((1, 64, 1, 203), (64, 64, *window), padding=(window[0] // 2, 0))
+    call = Call(cudnn, "Forward", layer, exact=False)
+    call.run(algorithm)
+    earlier = call.output.read()[..., :101]
+    call.first.write(np.where(np.arange(203) < 103, call.first.values, 2 * call.first.values))
+    call.run_and_check(algorithm)
+    assert np.array_equal(call.output.read()[..., :101], earlier)
 
 
 def given_any_call(shapes):
@@ -76,7 +118,7 @@ def given_any_call(shapes):
 @st.composite
 def winograd_shapes(draw):
     stride, channels, filters = draw(st.integers(1, 2)), draw(st.integers(1, 40)), draw(st.integers(1, 40))
-    padding = tuple(draw(st.lists(st.integers(0, 3), min_size=1, max_size=2)))
+    padding = tuple(draw(st.lists(st.integers(0, 3), min_size=2, max_size=2)))
     sizes = [max(1, 3 - 2 * pad) + draw(st.integers(0, 18)) for pad in padding]
     x, w = (draw(st.integers(1, 3)), channels, *sizes), (filters, channels, *[3] * len(padding))
     return shape(x, w, padding, stride, flip=draw(st.booleans()))
@@ -92,7 +134,7 @@ def test_any_winograd(cudnn, direction, shape, dtype, layouts, scales):
 @both_layouts
 @pytest.mark.parametrize("name", DIRECT_SHAPES)
 def test_direct(cudnn, name, layout, direction):
-    Call(cudnn, direction, DIRECT_SHAPES[name], layouts=(layout,) * 3).run_and_check(DIRECT[direction])
+    Call(cudnn, direction, DIRECT_SHAPES[name], layouts=(layout,) * 3).run_and_check()
 
 
 @every_pass
@@ -102,7 +144,7 @@ def test_direct(cudnn, name, layout, direction):
     "name", ["deep-window", "strided-1x1", "stem", "depthwise-strided", "depthwise-many-channels"]
 )
 def test_direct_converts_as_it_goes(cudnn, name, dtype, layout, direction):
-    Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check(DIRECT[direction])
+    Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check()
 
 
 @st.composite
@@ -125,7 +167,7 @@ def depthwise_shapes(draw):
 @pytest.mark.parametrize("direction", ["Forward", "BackwardData"])
 @given_any_call(depthwise_shapes())
 def test_any_depthwise_of_many_channels(cudnn, direction, shape, dtype, layouts, scales):
-    Call(cudnn, direction, shape, dtype, layouts, *scales).run_and_check(DIRECT[direction])
+    Call(cudnn, direction, shape, dtype, layouts, *scales).run_and_check()
 
 
 def test_depthwise_gradient_keeps_infinity_to_its_taps(cudnn):
@@ -137,17 +179,24 @@ def test_depthwise_gradient_keeps_infinity_to_its_taps(cudnn):
     call.run_and_check()
 
 
-def winograd_is_used_unless_ruled_out(cudnn):
+def winograd_is_used_only_by_name(cudnn):
     for direction in PASSES:
         call = Call(cudnn, direction, shape((2, 64, 28, 28), (64, 64, 3, 3), padding=1))
-        assert "winograd" in steps_of(cudnn, call, 1)
-        assert "winograd" not in steps_of(cudnn, call, DIRECT[direction])
-        call.check()
+        names = cudnn.library.api.enums[f"cudnnConvolution{RESULT_TYPES[direction]}Algo_t"]
+        named = {number for name, number in names.items() if "WINOGRAD" in name}
+        for algorithm in range(ALGORITHM_COUNT[direction]):
+            assert ("winograd" in steps_of(cudnn, call, algorithm)) == (algorithm in named)
+            call.check(exact=algorithm not in named)
+        first = cudnn.ffi.new(f"cudnnConvolution{RESULT_TYPES[direction]}AlgoPerf_t*")
+        cudnn.call(
+            f"cudnnGetConvolution{direction}Algorithm_v7", *call.descriptors, 1, cudnn.ffi.new("int*"), first
+        )
+        assert first.algo in named
 
 
 def winograd_is_never_used(cudnn):
     call = Call(cudnn, "Forward", WINOGRAD_SHAPES["several-blocks"])
-    assert "winograd" not in steps_of(cudnn, call, WINOGRAD["Forward"])
+    assert "winograd" not in steps_of(cudnn, call, uneven_images.WINOGRAD["Forward"])
     call.check()
 
 
@@ -159,15 +208,13 @@ def run_every_kernel(cudnn):
                     Call(cudnn, direction, WINOGRAD_SHAPES[name], dtype, (layout,) * 3, exact=False)
                 )
             for name in ["deep", "many-pixels", "stem", "depthwise-strided", "depthwise-many-channels"]:
-                Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check(
-                    DIRECT[direction]
-                )
+                Call(cudnn, direction, DIRECT_SHAPES[name], dtype, (layout,) * 3).run_and_check()
 
 
 @pytest.mark.parametrize(
     ("function", "settings"),
     [
-        (winograd_is_used_unless_ruled_out, {}),
+        (winograd_is_used_only_by_name, {"OMP_NUM_THREADS": "2"}),
         (winograd_is_never_used, {"ZDNN_WINOGRAD": " Off"}),
         (run_every_kernel, {"ZDNN_MAX_ISA": "baseline", "OMP_NUM_THREADS": "1"}),
         (run_every_kernel, {"ZDNN_MAX_ISA": "avx2"}),

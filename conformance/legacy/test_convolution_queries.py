@@ -3,9 +3,8 @@
 import pytest
 
 from ..harness.faults import check_bad_call, described, nulls
-from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, Call
+from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, RESULT_TYPES, Call
 
-RESULT_TYPES = {"Forward": "Fwd", "BackwardData": "BwdData", "BackwardFilter": "BwdFilter"}
 SEARCHES = {
     "v7": "cudnnGetConvolution{}Algorithm_v7",
     "Find": "cudnnFindConvolution{}Algorithm",

@@ -34,10 +34,7 @@ bool has_convolution(const Descriptor& operation_graph) {
 
 std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvMethod method) {
   if (method == ConvMethod::direct || !has_convolution(operation_graph)) return {};
-  std::vector<int64_t> widths;
-  for (const Step& step : operation_graph.product<ProgramRef>()->compile(method).steps()) {
-    if (step.winograd_tile > 0) widths.push_back(step.winograd_tile);
-  }
+  const std::vector<int64_t> widths = operation_graph.product<ProgramRef>()->winograd_tile_widths();
   std::vector<int64_t> notes;
   if (!widths.empty()) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD);
   if (std::count(widths.begin(), widths.end(), 4)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4);

@@ -34,9 +34,20 @@ class PointerList {
 Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {}
 
 const Plan& Program::compile(ConvMethod method) const {
-  const Plan& plan = *compiled_for(default_engine(), method).plan;
-  if (method == ConvMethod::fastest) described_ = &plan;
-  return plan;
+  const Engine& engine = default_engine();
+  const Compiled& compiled = compiled_for(engine, method_on(engine, method));
+  const Compiled* none = nullptr;
+  if (method == ConvMethod::fastest) described_.compare_exchange_strong(none, &compiled);
+  return *compiled.plan;
+}
+
+std::vector<int64_t> Program::winograd_tile_widths() const {
+  if (!described_) compile(ConvMethod::fastest);
+  std::vector<int64_t> widths;
+  for (const Step& step : described_.load()->plan->steps()) {
+    if (step.winograd_tile > 0) widths.push_back(step.winograd_tile);
+  }
+  return widths;
 }
 
 int64_t Program::workspace_bytes() const {
@@ -46,15 +57,19 @@ int64_t Program::workspace_bytes() const {
   return bytes;
 }
 
-// The caller chose by the notes of the default engine's plan. If those did not name Winograd's method, no
-// other engine may use it.
+// The caller chose by the notes of the first plan. If those did not name Winograd's method, no other engine
+// may use it, and nor may the host's kernels on another number of threads.
 ConvMethod Program::method_on(const Engine& engine, ConvMethod chosen) const {
-  const Plan* described = described_.load();
-  if (!described || &described->engine() == &engine) return chosen;
+  const Compiled* described = described_.load();
+  if (!described) return chosen;
+  const auto any_step = [&](const auto& test) {
+    return std::any_of(described->plan->steps().begin(), described->plan->steps().end(), test);
+  };
+  const auto is_on_host = [](const Step& step) { return step.place == Step::Place::host; };
+  const bool may_differ =
+      &described->plan->engine() != &engine || (described->threads != thread_count() && any_step(is_on_host));
   const auto uses_winograd = [](const Step& step) { return step.winograd_tile > 0; };
-  return std::any_of(described->steps().begin(), described->steps().end(), uses_winograd)
-             ? chosen
-             : ConvMethod::direct;
+  return may_differ && !any_step(uses_winograd) ? ConvMethod::direct : chosen;
 }
 
 const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod method) const {

@@ -24,6 +24,10 @@ class Program {
   // Compiles for the default engine, once. Refuses a graph that cannot run.
   const Plan& compile(ConvMethod method) const;
 
+  // Of the transformed tiles in each step that uses Winograd's method, in the first plan of the fastest
+  // method. If there is none, no later plan has one.
+  std::vector<int64_t> winograd_tile_widths() const;
+
   // The size of workspace for the caller to bring. Runs never use more than the least that was answered.
   int64_t workspace_bytes() const;
 
@@ -54,8 +58,8 @@ class Program {
   const bool fuse_;
   mutable std::mutex mutex_;
   mutable std::list<Compiled> compiled_;
-  mutable std::atomic<const Compiled*> latest_{nullptr};  // Spares a run the lock.
-  mutable std::atomic<const Plan*> described_{nullptr};   // The fastest method's plan for the default engine.
+  mutable std::atomic<const Compiled*> latest_{nullptr};     // Spares a run the lock.
+  mutable std::atomic<const Compiled*> described_{nullptr};  // The first plan of the fastest method.
   mutable std::atomic<int64_t> promised_workspace_{kNeverAsked};
 };
 

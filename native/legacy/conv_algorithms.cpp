@@ -80,8 +80,8 @@ class Ranking {
     return uses_winograd(handle_.expected_engine(), with_method(problem, method));
   }
 
-  // Algorithm 1 leads: in each direction it is the general, deterministic one that clients accept everywhere.
-  // Last come those that insist on the method that the cost model rejects.
+  // The Winograd algorithms come first if the cost model chooses that method, and else last. Algorithm 1
+  // leads the rest: in each direction it is the general, deterministic one that clients accept everywhere.
   std::vector<Perf> by_estimate(const ConvProblem& problem) const {
     std::vector<Perf> results(algorithm_count(problem.direction));
     for (size_t i = 0; i < results.size(); ++i) {
@@ -92,11 +92,12 @@ class Ranking {
       results[i].determinism = CUDNN_DETERMINISTIC;
       results[i].mathType = conv_.math_type;
     }
-    const ConvMethod rejected =
-        is_winograd(problem, ConvMethod::fastest) ? ConvMethod::direct : ConvMethod::winograd;
-    std::stable_partition(results.begin(), results.end(), [&](const Perf& result) {
-      return method_of(problem.direction, result.algo) != rejected;
+    const auto direct_end = std::stable_partition(results.begin(), results.end(), [&](const Perf& result) {
+      return method_of(problem.direction, result.algo) == ConvMethod::direct;
     });
+    // NONFUSED leads: NVIDIA's library lacks the other for the weights' gradient, so clients leave that out.
+    std::reverse(direct_end, results.end());
+    if (is_winograd(problem, ConvMethod::fastest)) std::rotate(results.begin(), direct_end, results.end());
     return results;
   }
 

@@ -75,19 +75,14 @@ void check_algorithm(ConvDirection direction, int algo) {
 }
 
 ConvMethod method_of(ConvDirection direction, int algo) {
-  const auto among = [algo](int direct, int winograd, int unfused_winograd) {
-    if (algo == direct) return ConvMethod::direct;
-    return algo == winograd || algo == unfused_winograd ? ConvMethod::winograd : ConvMethod::fastest;
+  const auto among = [algo](int fused, int unfused) {
+    return algo == fused || algo == unfused ? ConvMethod::winograd : ConvMethod::direct;
   };
-  if (direction == ConvDirection::forward) {
-    return among(CUDNN_CONVOLUTION_FWD_ALGO_DIRECT, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD,
-                 CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED);
-  }
-  if (direction == ConvDirection::backward_data) {
-    return among(CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD,
-                 CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED);
-  }
-  return among(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD,
+  if (direction == ConvDirection::forward)
+    return among(CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED);
+  if (direction == ConvDirection::backward_data)
+    return among(CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED);
+  return among(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD,
                CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED);
 }
 

@@ -24,8 +24,8 @@ int algorithm_count(ConvDirection direction);
 // Unlike other enums, an algorithm out of range is "not supported" in cuDNN.
 void check_algorithm(ConvDirection direction, int algo);
 
-// Clients hard-code algorithms, so every value works and most mean the fastest method. The Winograd values
-// insist on it where it applies. Value 3 (forward) or 2 (backward), which clients hardly use, rules it out.
+// Clients hard-code algorithms, so every value works. Only those named for Winograd use his method, where it
+// applies: naming another is how a program asks for plain sums.
 ConvMethod method_of(ConvDirection direction, int algo);
 
 // The tensor that the problem writes.

@@ -35,6 +35,7 @@ std::optional<WinogradChoice> cheapest_winograd(const Conv2d& conv) {
   const auto fits = [](const WindowAxis& axis, int64_t taps, int64_t stride) {
     return axis.taps == taps && axis.stride == stride && axis.dilation == 1;
   };
+  if (conv.height.src == 1 || conv.width.src == 1) return std::nullopt;  // It is one-dimensional.
   std::optional<WinogradChoice> best;
   for (const WinogradScheme& scheme : kWinogradSchemes) {
     if (!fits(conv.height, scheme.taps_height, scheme.stride_height)) continue;

@@ -1,7 +1,9 @@
 // A thread transforms a slab of input tiles once. Then, for one small block of the weights after another, it
 // transforms that block and multiplies, so the transformed weights never leave the cache.
+// Tiles that the guard rejects are computed directly, in a second pass over each block.
 #include "providers/cpu/convolution/winograd.hpp"
 
+#include <bitset>
 #include <cmath>
 #include <cstdlib>
 
@@ -9,6 +11,7 @@
 #include "providers/cpu/common/block_copy.hpp"
 #include "providers/cpu/common/range_parts.hpp"
 #include "providers/cpu/common/thread_scratch.hpp"
+#include "providers/cpu/convolution/winograd_guard.hpp"
 #include "providers/cpu/matmul/gemm.hpp"
 
 namespace zdnn {
@@ -65,6 +68,7 @@ class Strips {
 };
 
 using Strip = Strips::Strip;
+using TileSet = std::bitset<kSlabTiles>;  // By their numbers in a slab.
 
 // A matrix for each point of the transformed domain.
 class PointMatrices {
@@ -102,7 +106,8 @@ class Worker {
         stage_(stage_size_),
         inputs_(scheme_, tiles_ * depth_, depths_.count()),
         weights_(scheme_, depth_ * kWidth),
-        outputs_(scheme_, tiles_ * kWidth) {
+        outputs_(scheme_, tiles_ * kWidth),
+        guard_(scheme_, strips.longest()) {
     // The lanes past the last channel are computed and dropped; leftovers there could be slow subnormals.
     std::fill_n(stage_.data(), stage_size_, 0.f);
   }
@@ -119,9 +124,11 @@ class Worker {
                                  {outputs_.at(point), kWidth}, d > 0);
         }
       }
+      direct_ = unsuited_inputs_;
       strips_.each(slab, [&](const Strip& strip, int64_t tile) {
         write_outputs(args.get<char>(2), strip, tile, blocks[b]);
       });
+      if (direct_.any()) forward_directly(args, slab, blocks[b]);
     }
   }
 
@@ -131,6 +138,7 @@ class Worker {
     const Cuts blocks(channels, kWidth, panel_);
     for (int64_t b = 0; b < blocks.count(); ++b) {
       const Range block = blocks[b];
+      direct_ = unsuited_inputs_;
       strips_.each(slab, [&](const Strip& strip, int64_t tile) {
         transform_output_gradient(args.get<char>(1), strip, tile, tiles, block);
       });
@@ -143,12 +151,24 @@ class Worker {
         const TileGrid target{sums + depths_[d].begin * pitch + block.begin, scheme_.taps_width * tap_pitch,
                               tap_pitch, pitch};
         scheme_.add_weights_gradient(weights_.grid(0, kWidth), target, depths_[d].size(), block.size());
+        if (direct_.any()) add_weights_gradient_directly(args, slab, block, depths_[d], target);
       }
     }
   }
 
  private:
   int64_t whole_vectors(Range channels) const { return round_up(channels.size(), panel_ / 2); }
+
+  // How many of a strip's rows and columns of outputs lie inside dst, and how many of one tile's columns.
+  int64_t rows_of(const Strip& strip) const {
+    return std::min(scheme_.tile_height, conv_.dst.dims[2] - strip.y);
+  }
+  Range columns_of(const Strip& strip) const {
+    return {strip.x, std::min(conv_.dst.dims[3], strip.x + strip.tiles * scheme_.tile_width)};
+  }
+  int64_t columns_of(const Strip& strip, int64_t tile) const {
+    return std::min(scheme_.tile_width, columns_of(strip).size() - tile * scheme_.tile_width);
+  }
 
   // Rows of pixels in the stage, each pixel `pitch` floats.
   TileGrid staged_tiles(int64_t pitch, int64_t stride = 1) const {
@@ -179,15 +199,31 @@ class Worker {
     }
   }
 
-  int64_t transform_inputs(char* src, Range slab) {
+  // Stages some channels of the src pixels that a strip reads.
+  TileGrid stage_inputs(char* src, const Strip& strip, Range depth) const {
     const TileGrid stage = staged_tiles(depth_, scheme_.stride_width);
+    const int64_t top = strip.y * scheme_.stride_height - conv_.pad_top,
+                  left = strip.x * scheme_.stride_width - conv_.pad_left;
+    stage_pixels(conv_.src, src, strip.image, {top, top + scheme_.input_height()},
+                 {left, left + scheme_.input_width(strip.tiles)}, depth, stage);
+    return stage;
+  }
+
+  // A tile that the guard rejects becomes zeros, and joins unsuited_inputs_.
+  int64_t transform_inputs(char* src, Range slab) {
+    unsuited_inputs_.reset();
     return strips_.each(slab, [&](const Strip& strip, int64_t tile) {
-      const int64_t top = strip.y * scheme_.stride_height - conv_.pad_top,
-                    left = strip.x * scheme_.stride_width - conv_.pad_left;
-      const Range y{top, top + scheme_.input_height()}, x{left, left + scheme_.input_width(strip.tiles)};
+      guard_.clear();
       for (int64_t d = 0; d < depths_.count(); ++d) {
-        stage_pixels(conv_.src, src, strip.image, y, x, depths_[d], stage);
+        const TileGrid stage = stage_inputs(src, strip, depths_[d]);
+        guard_.measure(stage, scheme_.input_height(), scheme_.input_width(strip.tiles), depths_[d].size());
         scheme_.input(stage, inputs_.grid(tile * depth_, depth_, d), strip.tiles, depths_[d].size());
+      }
+      for (int64_t i = 0; i < strip.tiles; ++i) {
+        if (guard_.suits_inputs(i, rows_of(strip), columns_of(strip, i))) continue;
+        unsuited_inputs_.set(tile + i);
+        const TileGrid rejected = inputs_.grid((tile + i) * depth_, depth_);
+        fill_block(0.f, scheme_.points() * depths_.count(), depth_, rejected.data, rejected.x_pitch);
       }
     });
   }
@@ -227,25 +263,126 @@ class Worker {
     }
   }
 
+  // A weight that is not finite spoils every output of a tile, so the first output shows it.
   void write_outputs(char* dst, const Strip& strip, int64_t tile, Range block) {
     const TileGrid stage = staged_tiles(kWidth);
     scheme_.output(outputs_.grid(tile * kWidth, kWidth), stage, strip.tiles, block.size());
-    const Range x{strip.x, std::min(conv_.dst.dims[3], strip.x + strip.tiles * scheme_.tile_width)};
-    for (int64_t row = 0; row < std::min(scheme_.tile_height, conv_.dst.dims[2] - strip.y); ++row) {
-      write_block(stage.data + row * stage.y_pitch, kWidth,
-                  pixels_of(conv_.dst, dst, strip.image, strip.y + row, x, block));
+    for (int64_t i = 0; i < strip.tiles; ++i) {
+      if (!all_finite(stage.data + i * stage.step, block.size())) direct_.set(tile + i);
+    }
+    write_rows(stage, dst, strip, block);
+  }
+
+  void write_rows(const TileGrid& pixels, char* dst, const Strip& strip, Range block) const {
+    for (int64_t row = 0; row < rows_of(strip); ++row) {
+      write_block(pixels.data + row * pixels.y_pitch, kWidth,
+                  pixels_of(conv_.dst, dst, strip.image, strip.y + row, columns_of(strip), block));
     }
   }
 
-  // Leaves the slab's `tiles` tiles as packed panels.
+  // Leaves the slab's `tiles` tiles as packed panels, with zeros for those that must be computed directly.
   void transform_output_gradient(char* diff_dst, const Strip& strip, int64_t tile, int64_t tiles,
                                  Range block) {
     TileGrid stage = staged_tiles(kWidth);
     stage_pixels(conv_.dst, diff_dst, strip.image, {strip.y, strip.y + scheme_.tile_height},
                  {strip.x, strip.x + strip.tiles * scheme_.tile_width}, block, stage);
+    guard_.clear();
+    guard_.measure(stage, rows_of(strip), columns_of(strip).size(), block.size());
+    for (int64_t i = 0; i < strip.tiles; ++i) {
+      if (!guard_.suits_gradients(i, rows_of(strip), columns_of(strip, i))) direct_.set(tile + i);
+      if (direct_[tile + i])
+        fill_block(0.f, scheme_.tile_height, stage.step, stage.data + i * stage.step, stage.y_pitch);
+    }
     for (int64_t j = 0; j < block.size(); j += panel_, stage.data += panel_) {
       scheme_.output_gradient(stage, outputs_.grid(j * tiles + tile * panel_, panel_), strip.tiles,
                               std::min(panel_, block.size() - j));
+    }
+  }
+
+  // Calls `body(run, number of its first tile)` for each run of neighbouring tiles in direct_.
+  template <class Body>
+  void each_direct_run(Range slab, const Body& body) const {
+    strips_.each(slab, [&](const Strip& strip, int64_t tile) {
+      for (int64_t begin = 0, end = 0; begin < strip.tiles; begin = ++end) {
+        while (end < strip.tiles && direct_[tile + end]) ++end;
+        if (end > begin)
+          body(Strip{strip.image, strip.y, strip.x + begin * scheme_.tile_width, end - begin}, tile + begin);
+      }
+    });
+  }
+
+  // The staged pixels that one tap multiplies for one row of outputs, as [output column, src channel].
+  Matrix<const float> under_tap(const TileGrid& stage, int64_t row, int64_t tap) const {
+    const int64_t y = row * scheme_.stride_height + tap / scheme_.taps_width, x = tap % scheme_.taps_width;
+    return {stage.data + y * stage.y_pitch + x * stage.x_pitch, scheme_.stride_width * stage.x_pitch};
+  }
+
+  // Leaves the untransformed weights in weights_, with packed panels for each tap.
+  void pack_taps(char* data, Range block, Range depth) {
+    for (int64_t j = 0; j < block.size(); j += panel_) {
+      const TileGrid stage =
+          stage_weights(data, {block.begin + j, std::min(block.end, block.begin + j + panel_)}, depth);
+      for (int64_t tap = 0; tap < scheme_.taps(); ++tap) {
+        const float* first =
+            stage.data + tap / scheme_.taps_width * stage.y_pitch + tap % scheme_.taps_width * stage.x_pitch;
+        pack_panels<float>(depth.size(), panel_, {first, stage.step}, weights_.at(tap) + j * depth.size());
+      }
+    }
+  }
+
+  // Writes the outputs of the tiles in direct_ anew. Their sums take the place of the transformed outputs.
+  void forward_directly(KernelArgs args, Range slab, Range block) {
+    const auto sums_of = [&](int64_t tile) {
+      const int64_t step = scheme_.tile_width * kWidth;
+      return TileGrid{outputs_.at(0) + tile * step, tiles_ * step, kWidth, step};
+    };
+    for (int64_t d = 0; d < depths_.count(); ++d) {
+      pack_taps(args.get<char>(1), block, depths_[d]);
+      each_direct_run(slab, [&](const Strip& run, int64_t tile) {
+        const TileGrid stage = stage_inputs(args.get<char>(0), run, depths_[d]), sums = sums_of(tile);
+        for (int64_t tap = 0; tap < scheme_.taps(); ++tap) {
+          for (int64_t row = 0; row < rows_of(run); ++row) {
+            multiply_panels<float>(columns_of(run).size(), whole_vectors(block), depths_[d].size(),
+                                   under_tap(stage, row, tap), weights_.at(tap),
+                                   {sums.data + row * sums.y_pitch, kWidth}, d > 0 || tap > 0);
+          }
+        }
+      });
+    }
+    each_direct_run(slab, [&](const Strip& run, int64_t tile) {
+      write_rows(sums_of(tile), args.get<char>(2), run, block);
+    });
+  }
+
+  // Adds what the tiles in direct_ contribute. It is summed apart first, which keeps the sums in `target`
+  // short.
+  void add_weights_gradient_directly(KernelArgs args, Range slab, Range block, Range depth,
+                                     const TileGrid& target) {
+    const ThreadScratch<float> panels(row_pixels_ * kWidth);
+    std::fill_n(panels.data(), row_pixels_ * kWidth, 0.f);
+    for (int64_t tap = 0; tap < scheme_.taps(); ++tap) std::fill_n(weights_.at(tap), depth_ * kWidth, 0.f);
+    each_direct_run(slab, [&](const Strip& run, int64_t) {
+      const TileGrid stage = stage_inputs(args.get<char>(0), run, depth);
+      const Range x = columns_of(run);
+      for (int64_t row = 0; row < rows_of(run); ++row) {
+        for (int64_t j = 0; j < block.size(); j += panel_) {
+          const Range lanes{block.begin + j, std::min(block.end, block.begin + j + panel_)};
+          read_block(pixels_of(conv_.dst, args.get<char>(1), run.image, run.y + row, x, lanes),
+                     panels.data() + j * x.size(), panel_);
+        }
+        for (int64_t tap = 0; tap < scheme_.taps(); ++tap) {
+          multiply_panels<float>(depth.size(), whole_vectors(block), x.size(),
+                                 under_tap(stage, row, tap).transposed(), panels.data(),
+                                 {weights_.at(tap), kWidth}, true);
+        }
+      }
+    });
+    for (int64_t tap = 0; tap < scheme_.taps(); ++tap) {
+      for (int64_t c = 0; c < depth.size(); ++c) {
+        float* const total = target.data + tap * target.x_pitch + c * target.step;
+        const float* const part = weights_.at(tap) + c * kWidth;
+        for (int64_t k = 0; k < block.size(); ++k) total[k] += part[k];
+      }
     }
   }
 
@@ -257,6 +394,9 @@ class Worker {
   int64_t depth_, tiles_, row_pixels_, stage_size_;
   ThreadScratch<float> stage_;
   PointMatrices inputs_, weights_, outputs_;
+  TileGuard guard_;
+  TileSet unsuited_inputs_;  // Of the current slab.
+  TileSet direct_;  // Of the current slab and block: those, and any that the block's own values spoil.
 };
 
 // Calls `body(worker, tile part, slab number, slab, dst channels)` for every slab of every thread's share.

@@ -7,15 +7,7 @@ namespace {
 
 enum class Step { input, weights, output, output_gradient, weights_gradient };
 
-// One axis: F(kTile, kTaps).
-struct Unit {
-  static constexpr int kTile = 1, kTaps = 1, kStride = 1;
-
-  template <Step, class V>
-  static void apply(const V* in, V* out) {
-    out[0] = in[0];
-  }
-};
+// Each of these structs is one axis: F(kTile, kTaps).
 
 // At the points 0, 1, -1 and infinity.
 struct Two {
@@ -193,8 +185,9 @@ constexpr WinogradScheme scheme(const char* name) {
 
 }  // namespace
 
-const WinogradScheme kWinogradSchemes[5] = {
-    scheme<Four, Four>("F(4x4,3x3)"), scheme<Two, Two>("F(2x2,3x3)"), scheme<Unit, Four>("F(4,3)"),
-    scheme<Strided, Strided>("F(4x4,3x3) stride 2"), scheme<Unit, Strided>("F(4,3) stride 2")};
+// None is one-dimensional: along time, rounding errors from later samples would reach a causal layer's
+// outputs.
+const WinogradScheme kWinogradSchemes[3] = {scheme<Four, Four>("F(4x4,3x3)"), scheme<Two, Two>("F(2x2,3x3)"),
+                                            scheme<Strided, Strided>("F(4x4,3x3) stride 2")};
 
 }  // namespace zdnn

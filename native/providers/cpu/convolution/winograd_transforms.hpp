@@ -31,9 +31,10 @@ struct WinogradScheme {
   int64_t input_width(int64_t tiles = 1) const {
     return (tiles * tile_width - 1) * stride_width + taps_width;
   }
+  int64_t taps() const { return taps_height * taps_width; }
   int64_t points() const { return input_height() * input_width(); }
 };
 
-extern const WinogradScheme kWinogradSchemes[5];
+extern const WinogradScheme kWinogradSchemes[3];
 
 }  // namespace zdnn
