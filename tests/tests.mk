@@ -33,3 +33,9 @@ test-address: build/address/lib/libcudnn.so.9
 test-thread: export TSAN_OPTIONS = ignore_noninstrumented_modules=1:halt_on_error=1
 test-thread: build/thread/lib/libcudnn.so.9
 	$(call sanitized_pytest,tsan) conformance/backend/test_plans.py tests/hardening/test_threads.py -k thread
+
+.PHONY: test-differential
+DIFFERENTIAL_SECONDS ?= 170
+DIFFERENTIAL_SEED ?= 0
+test-differential: build
+	$(PY) -m tests.differential --seconds $(DIFFERENTIAL_SECONDS) --seed $(DIFFERENTIAL_SEED) $(DIFFERENTIAL_FLAGS)

@@ -168,7 +168,7 @@ class Problem:
         self.graph.add("RNG", desc=bernoulli, ydesc=out, seed=seed, offset_desc=offset)
         return self.graph.port(out)
 
-    def check(self, recorded=True):
+    def check(self, recorded=True, roundings=256):
         case = self.case
         if any(name.startswith("d") for name in self.outputs):
             self.expected.update(self.attention.backward(self.values["do"]))
@@ -176,7 +176,7 @@ class Problem:
             expected = self._stored(name, reference.summed_to(self.expected[name], case.dims(name)))
             largest = np.abs(expected[np.isfinite(expected)]).max(initial=self._size_of_terms(name))
             narrow = case.dtype if case.dtype.size == 2 and name not in BY_ROW else None
-            self.cudnn.check(tensor, expected, recorded, scale=largest, roundings=256, through=narrow)
+            self.cudnn.check(tensor, expected, recorded, scale=largest, roundings=roundings, through=narrow)
 
     def _size_of_terms(self, name):
         """A gradient may be a sum that nearly cancels. Its rounding errors add up like a random walk."""

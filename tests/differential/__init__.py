@@ -1,0 +1,1 @@
+"""Random problems from every family, compared with the float64 references. See docs/robustness.md."""

@@ -1,0 +1,20 @@
+"""Gives a process a past."""
+
+from conformance.legacy.convolution import convolution_descriptor, shape
+
+_CHANNELS = 16
+
+
+def convolve_many_shapes(cudnn, count):
+    """The shapes have three dimensions, so the CPU engine gives them to oneDNN, and each needs new code."""
+    layer = shape((1, _CHANNELS, 1, 1, 1), (_CHANNELS, _CHANNELS, 1, 1, 1))
+    x, w, y = (cudnn.workspace(4 * _CHANNELS * max(count, _CHANNELS)) for _ in "xwy")
+    images, filters = cudnn.create("TensorDescriptor"), cudnn.create("FilterDescriptor")
+    cudnn.cudnnSetFilterNdDescriptor(filters, "CUDNN_DATA_FLOAT", "CUDNN_TENSOR_NHWC", 5, layer.w)
+    conv, one, zero = convolution_descriptor(cudnn, layer.conv), cudnn.scalar(1), cudnn.scalar(0)
+    for width in range(1, count + 1):
+        dims = (1, _CHANNELS, 1, 1, width)
+        cudnn.cudnnSetTensorNdDescriptorEx(images, "CUDNN_TENSOR_NHWC", "CUDNN_DATA_FLOAT", 5, dims)
+        cudnn.cudnnConvolutionForward(
+            cudnn.handle, one, images, x, filters, w, conv, 1, None, 0, zero, images, y
+        )
