@@ -15,6 +15,8 @@ find_in_wheel(notices onednn-cpu-gomp doc/onednn/THIRD-PARTY-PROGRAMS)
 file(COPY "${license}" "${notices}" DESTINATION "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn")
 execute_process(
   COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/private_onednn.py"
-    "${library}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn"
-  COMMAND_ERROR_IS_FATAL ANY)
+    "${library}" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn" "${CMAKE_NM}"
+  OUTPUT_VARIABLE offsets OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/providers/onednn/kernel_store.cpp"
+  APPEND PROPERTY COMPILE_DEFINITIONS ${offsets})
 install(DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/onednn" DESTINATION "${ZDNN_HOME}/lib")

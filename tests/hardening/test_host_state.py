@@ -71,20 +71,22 @@ def edge_arithmetic(cudnn):
     graph.run()
 
 
+@pytest.mark.parametrize("only_workers", [False, True], ids=["all", "workers"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["edges", "convolution-3d", "layers"])
-def test_the_floating_point_mode(cudnn, mode, name):
+def test_the_floating_point_mode(cudnn, mode, name, only_workers):
+    expected_modes = [DEFAULT if only_workers else MODES[mode], MODES[mode], MODES[mode]]
     with threads(3):
         job = Job(cudnn, name, WORK.get(name, edge_arithmetic))
         expected = job.repeat()
         job.reset()
         try:
-            in_parallel(lambda: set_float_mode(MODES[mode]))
+            in_parallel(lambda: set_float_mode(expected_modes[openmp.omp_get_thread_num()]))
             job.compute()
             modes = in_parallel(float_mode)
         finally:
             in_parallel(lambda: set_float_mode(DEFAULT))
-    assert [found & ~FLAGS for found in modes] == [MODES[mode]] * 3
+    assert [found & ~FLAGS for found in modes] == expected_modes
     assert job.bits() == expected
 
 

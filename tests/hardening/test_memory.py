@@ -5,7 +5,7 @@ conformance/staging/test_staging.py makes each driver call fail.
 
 import pytest
 
-from conformance.harness import HALF, nhwc
+from conformance.harness import HALF
 from conformance.legacy.convolution import Call, shape
 from zdnn import CudnnError
 
@@ -42,23 +42,6 @@ def use_many_shapes(cudnn):
 
 def test_resident_memory_levels_off(cudnn):
     in_new_process(cudnn, use_many_shapes, ZDNN_PLAN_CACHE_SIZE="32", OMP_NUM_THREADS="1")
-
-
-def use_more_shapes_than_onednn_may_keep(cudnn):
-    def kernel_of(number):
-        layer = shape((1, 16, 1, 1 + number // 40, 2 + number % 40), (16, 16, 1, 1, 2))
-        with cudnn.trace() as lines:
-            cudnn.run(lambda: Call(cudnn, "Forward", layer, layouts=(nhwc,) * 3).run_and_check())
-        return next(line for line in lines if "step convolution" in line)
-
-    kernels = [kernel_of(number) for number in range(1060)]
-    assert sum("brg" in kernel for kernel in kernels) <= 1024
-    assert not any("oneDNN ref" in kernel for kernel in kernels)
-    assert [kernel_of(0), kernel_of(1059)] == [kernels[0], kernels[-1]]
-
-
-def test_kernels_that_onednn_never_frees_are_rationed(cudnn):
-    in_new_process(cudnn, use_more_shapes_than_onednn_may_keep, ZDNN_PLAN_CACHE_SIZE="0", OMP_NUM_THREADS="1")
 
 
 def large_scratch(cudnn):
@@ -114,6 +97,17 @@ def run_out_of_memory(cudnn):
 @pytest.mark.parametrize("threads", ["1", "3"])
 def test_a_failed_allocation_leaves_the_handle_working(cudnn, threads):
     in_new_process(cudnn, run_out_of_memory, OMP_NUM_THREADS=threads, **NO_RESERVE)
+
+
+def start_threads_with_large_stacks(cudnn):
+    job = Job(cudnn, "layers")
+    assert fails_within(job, 1024 * MEGABYTE)
+    assert job.repeat() == Job(cudnn, "layers").repeat()
+
+
+@pytest.mark.parametrize("setting", ["OMP_STACKSIZE=512M", "OMP_STACKSIZE= 1 g", "GOMP_STACKSIZE=524288"])
+def test_stacks_that_do_not_fit_are_a_failed_allocation(cudnn, setting):
+    in_new_process(cudnn, start_threads_with_large_stacks, OMP_NUM_THREADS="5", **dict([setting.split("=")]))
 
 
 def wide_pooling(cudnn):

@@ -4,7 +4,7 @@
 
 #include "base/headroom.hpp"
 #include "base/status.hpp"
-#include "providers/onednn/lasting_kernels.hpp"
+#include "providers/onednn/kernel_store.hpp"
 #include "providers/onednn/post_ops.hpp"
 #include "providers/onednn/primitive_work.hpp"
 
@@ -69,21 +69,6 @@ std::string name_of_kernel(const Onednn& dnnl, const PrimitiveDesc& descriptor) 
   return name;
 }
 
-bool is_brgemm_convolution(const Onednn& dnnl, const PrimitiveDesc& descriptor) {
-  if (name_of_kernel(dnnl, descriptor).find("brg") == std::string::npos) return false;
-  dnnl_primitive_kind_t kind = dnnl_undefined_primitive;
-  dnnl.primitive_desc_query(descriptor.get(), dnnl_query_primitive_kind, 0, &kind);
-  return kind == dnnl_convolution;
-}
-
-// False if nothing but the reference code comes after them.
-bool skip_brgemm_kernels(const Onednn& dnnl, const PrimitiveDesc& descriptor) {
-  while (is_brgemm_convolution(dnnl, descriptor)) {
-    if (dnnl.primitive_desc_next_impl(descriptor.get()) != dnnl_success) return false;
-  }
-  return name_of_kernel(dnnl, descriptor).rfind("ref", 0) != 0;
-}
-
 }  // namespace
 
 // Builds one primitive's step, and the conversions before and after it.
@@ -131,12 +116,6 @@ class OnednnBuilder::PrimitiveStep {
     if (builder_.engine_.is_gpu) require_determinism(dnnl_, attributes);
     check_onednn(dnnl_.primitive_attr_set_post_ops(attributes, chain), "set post-ops");
 
-    PrimitiveDesc best = best_with(attributes);
-    if (!is_brgemm_convolution(dnnl_, best) || may_keep_kernels_for(dnnl_, best.get())) return best;
-    return skip_brgemm_kernels(dnnl_, best) ? std::move(best) : best_with(attributes);
-  }
-
-  PrimitiveDesc best_with(const_dnnl_primitive_attr_t attributes) const {
     dnnl_primitive_desc_t descriptor = nullptr;
     const dnnl_status_t status = describe_(&descriptor, attributes);
     if (status == dnnl_out_of_memory) check_onednn(status, "describe a primitive");
@@ -240,12 +219,10 @@ class OnednnBuilder::PrimitiveStep {
     if (dnnl_.memory_desc_get_size(scratchpad) > 0)
       bind(DNNL_ARG_SCRATCHPAD, writes(opaque_temporary(scratchpad)));
 
-    dnnl_primitive_t primitive;
-    check_onednn(dnnl_.primitive_create(&primitive, descriptor_.get()), "create a primitive");
     const OnednnEngine& engine = builder_.engine_;
     Step step{cat({name, " oneDNN ", name_of_kernel(dnnl_, descriptor_)}),
               engine.is_host ? Step::Place::host : Step::Place::queue,
-              primitive_work(engine, primitive, arguments_)};
+              primitive_work(engine, create_primitive(engine, descriptor_.get()), arguments_)};
     if (post_op_count_ > 0) step.name += cat({" with ", post_op_count_, " post-ops"});
     builder_.add(std::move(step), uses_, elementwise);
   }

@@ -6,6 +6,8 @@
 namespace zdnn {
 namespace {
 
+bool starts_with(const std::string& text, const char* start) { return text.rfind(start, 0) == 0; }
+
 class ConvPrimitive {
  public:
   ConvPrimitive(OnednnBuilder& builder, const Conv& conv, DataType type)
@@ -26,12 +28,35 @@ class ConvPrimitive {
     any_weights_ = builder.any_desc(type_for(conv.weights, ConvDirection::backward_weights), weights_.dims());
   }
 
+  // "" if oneDNN has none.
+  std::string kernel_name() const { return builder_.kernel_name(*this); }
+
   void add() {
     switch (conv_.direction) {
       case ConvDirection::forward: return add_forward();
       case ConvDirection::backward_data: return add_backward_data();
       case ConvDirection::backward_weights: return add_backward_weights();
     }
+  }
+
+  // As an OnednnBuilder::Describe.
+  dnnl_status_t operator()(dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) const {
+    const Onednn& dnnl = engine_.dnnl;
+    const int64_t *strides = conv_.geometry.strides.data(), *dilations = dilations_.data(),
+                  *before = conv_.geometry.pads_before.data(), *after = conv_.geometry.pads_after.data();
+    if (conv_.direction == ConvDirection::forward) {
+      return dnnl.convolution_forward_primitive_desc_create(
+          result, engine_.raw, dnnl_forward_inference, dnnl_convolution_direct, src_, any_weights_, nullptr,
+          dst_, strides, dilations, before, after, attributes);
+    }
+    if (conv_.direction == ConvDirection::backward_data) {
+      return dnnl.convolution_backward_data_primitive_desc_create(
+          result, engine_.raw, dnnl_convolution_direct, src_, any_weights_, dst_, strides, dilations, before,
+          after, nullptr, attributes);
+    }
+    return dnnl.convolution_backward_weights_primitive_desc_create(
+        result, engine_.raw, dnnl_convolution_direct, src_, any_weights_, nullptr, dst_, strides, dilations,
+        before, after, nullptr, attributes);
   }
 
  private:
@@ -41,49 +66,32 @@ class ConvPrimitive {
     return builder_.desc(Layout::channels_last(type, tensor.dims()));
   }
 
-  // oneDNN's three functions differ only in what comes before and after these arguments.
-  template <class Create>
-  dnnl_status_t describe(const Create& create) const {
-    const ConvGeometry& geometry = conv_.geometry;
-    return create(geometry.strides.data(), dilations_.data(), geometry.pads_before.data(),
-                  geometry.pads_after.data());
-  }
-
   void add_forward() {
-    const auto forward = [this](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
-      return describe([&](auto... window) {
-        return engine_.dnnl.convolution_forward_primitive_desc_create(
-            result, engine_.raw, dnnl_forward_inference, dnnl_convolution_direct, src_, any_weights_, nullptr,
-            dst_, window..., attributes);
-      });
-    };
-    builder_.primitive("convolution", forward, {{DNNL_ARG_SRC, conv_.src}, {DNNL_ARG_WEIGHTS, weights_}},
+    builder_.primitive("convolution", *this, {{DNNL_ARG_SRC, conv_.src}, {DNNL_ARG_WEIGHTS, weights_}},
                        {{DNNL_ARG_DST, conv_.output()}});
   }
 
   void add_backward_data() {
-    const auto backward = [this](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
-      return describe([&](auto... window) {
-        return engine_.dnnl.convolution_backward_data_primitive_desc_create(
-            result, engine_.raw, dnnl_convolution_direct, src_, any_weights_, dst_, window..., nullptr,
-            attributes);
-      });
+    const auto compute = [&](const Output& output) {
+      builder_.primitive("convolution backward data", *this,
+                         {{DNNL_ARG_DIFF_DST, conv_.dst}, {DNNL_ARG_WEIGHTS, weights_}},
+                         {{DNNL_ARG_DIFF_SRC, output}});
     };
-    builder_.primitive("convolution backward data", backward,
-                       {{DNNL_ARG_DIFF_DST, conv_.dst}, {DNNL_ARG_WEIGHTS, weights_}},
-                       {{DNNL_ARG_DIFF_SRC, conv_.output()}});
+    // The CPU's "jit" kernels add to partial sums a whole vector at a time, so they read past the last
+    // channel.
+    constexpr int64_t kLanes = 16;
+    const bool fills_vectors = conv_.weights.dims()[1] % kLanes == 0;
+    if (engine_.is_gpu || fills_vectors || !starts_with(kernel_name(), "jit:"))
+      return compute(conv_.output());
+    const Layout sums = Layout::channels_last(DataType::f32, conv_.src.dims());
+    const Tensor roomy = builder_.temporary(Layout::packed(DataType::f32, {sums.count() + kLanes}));
+    compute(roomy.reinterpreted(sums));
+    builder_.store(conv_.output(), roomy.reinterpreted(sums));
   }
 
   void add_backward_weights() {
-    const auto backward = [this](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {
-      return describe([&](auto... window) {
-        return engine_.dnnl.convolution_backward_weights_primitive_desc_create(
-            result, engine_.raw, dnnl_convolution_direct, src_, any_weights_, nullptr, dst_, window...,
-            nullptr, attributes);
-      });
-    };
     const auto compute = [&](const Output& output) {
-      builder_.primitive("convolution backward weights", backward,
+      builder_.primitive("convolution backward weights", *this,
                          {{DNNL_ARG_SRC, conv_.src}, {DNNL_ARG_DIFF_DST, conv_.dst}},
                          {{DNNL_ARG_DIFF_WEIGHTS, output}});
     };
@@ -101,10 +109,28 @@ class ConvPrimitive {
   OnednnBuilder::Desc src_, any_weights_, dst_;
 };
 
-// With AVX2-VNNI, a grouped 3-D convolution may get the reference code.
-bool suits_int8_kernels(const OnednnEngine& engine, const Conv& conv) {
-  if (!engine.has_exact_int8) return false;
-  return engine.is_gpu || (!trips_amx_kernels(conv) && (conv.src.rank() < 5 || conv.groups() == 1));
+// oneDNN 3.2's AMX kernels crash or miscount on some dilated windows that reach into the padding, and
+// miscount some channel counts when the window's width is a multiple of its stride.
+bool trips_amx_kernels(const Conv& conv) {
+  const ConvGeometry& geometry = conv.geometry;
+  for (int i = 0; i < geometry.dilations.size(); ++i) {
+    if (geometry.dilations[i] > 1 && std::max(geometry.pads_before[i], geometry.pads_after[i]) > 0)
+      return true;
+  }
+  return geometry.strides.back() > 1 && conv.weights.dims().back() % geometry.strides.back() == 0;
+}
+
+// Among oneDNN's CPU kernels for bf16 and int8, only the brgemm ones pass the differential test. The others
+// miscount odd or grouped channels, or crash, so what would get them is widened.
+bool gets_tested_kernel(OnednnBuilder& builder, const Conv& conv, DataType type) {
+  if (trips_amx_kernels(conv) || overflows_onednn(conv)) return false;
+  const std::string kernel = ConvPrimitive(builder, conv, type).kernel_name();
+  return starts_with(kernel, "brgconv") || starts_with(kernel, "brdgmm");
+}
+
+bool suits_int8_kernels(OnednnBuilder& builder, const Conv& conv) {
+  const OnednnEngine& engine = builder.onednn();
+  return engine.has_exact_int8 && (engine.is_gpu || gets_tested_kernel(builder, conv, DataType::s8));
 }
 
 // A stride, padding or dilation far beyond the tensors' own sizes overflows oneDNN's 32-bit offsets, and
@@ -122,12 +148,12 @@ bool is_mostly_padding(const Conv& conv) {
 }
 
 // The type of the operands, for a convolution that does not need doubles.
-DataType arithmetic_of(const OnednnEngine& engine, const Conv& conv) {
+DataType arithmetic_of(OnednnBuilder& builder, const Conv& conv) {
   const DataType a = conv.first_input().type(), b = conv.second_input().type();
   if (is_int8(a) && is_int8(b))
-    return b == DataType::s8 && suits_int8_kernels(engine, conv) ? DataType::s8 : DataType::f32;
-  if (has_native_bf16(engine, conv)) return DataType::bf16;
-  return a == b ? engine.compute_type(a) : DataType::f32;
+    return b == DataType::s8 && suits_int8_kernels(builder, conv) ? DataType::s8 : DataType::f32;
+  if (builder.onednn().is_host && has_native_bf16(builder, conv)) return DataType::bf16;
+  return a == b ? builder.compute_type(a) : DataType::f32;
 }
 
 }  // namespace
@@ -149,9 +175,12 @@ bool overflows_onednn(const Conv& conv) {
   return largest > INT32_MAX / 4;
 }
 
-// Only for the windows of ordinary layers, on which oneDNN's kernels have been tested. With few channels,
-// widening loses nothing.
-bool has_native_bf16(const OnednnEngine& engine, const Conv& conv) {
+// Only for the windows of ordinary layers, on which oneDNN's kernels have been tested. With few channels or
+// few products, widening loses nothing, and it keeps the subnormal numbers that bf16 instructions take as
+// zero.
+bool has_native_bf16(const PlanBuilder& plan, const Conv& conv) {
+  constexpr double kFewestProducts = 1 << 20;
+  const OnednnEngine& engine = host_onednn();
   if (engine.bf16 == OnednnEngine::Bf16::none || conv.groups() > 1 || conv.src.rank() > 4) return false;
   if (conv.first_input().type() != DataType::bf16 || conv.second_input().type() != DataType::bf16)
     return false;
@@ -163,22 +192,17 @@ bool has_native_bf16(const OnednnEngine& engine, const Conv& conv) {
         taps > conv.src.dims()[i + 2])
       return false;
   }
-  return !trips_amx_kernels(conv) && std::min(conv.weights.dims()[0], conv.weights.dims()[1]) >= 16;
-}
-
-bool trips_amx_kernels(const Conv& conv) {
-  const ConvGeometry& geometry = conv.geometry;
-  for (int i = 0; i < geometry.dilations.size(); ++i) {
-    if (geometry.dilations[i] > 1 && std::max(geometry.pads_before[i], geometry.pads_after[i]) > 0)
-      return true;
-  }
-  return geometry.strides.back() > 1 && conv.weights.dims().back() % geometry.strides.back() == 0;
+  const double products = double(conv.weights.layout.count()) * conv.dst.dims().erased(1).product();
+  if (std::min(conv.weights.dims()[0], conv.weights.dims()[1]) < 16 || products < kFewestProducts)
+    return false;
+  OnednnBuilder builder(plan, engine);
+  return gets_tested_kernel(builder, conv, DataType::bf16);
 }
 
 Answer<> onednn::convolution(OnednnBuilder& builder, const Conv& conv) {
   if (needs_double(conv)) return Declined{"it needs doubles"};
   if (overflows_onednn(conv)) return Declined{"its offsets overflow 32 bits"};
-  ConvPrimitive(builder, conv, arithmetic_of(builder.onednn(), conv)).add();
+  ConvPrimitive(builder, conv, arithmetic_of(builder, conv)).add();
   return Done{};
 }
 

@@ -4,6 +4,7 @@
 #include "base/library_folder.hpp"
 #include "base/log.hpp"
 #include "base/settings.hpp"
+#include "providers/onednn/kernel_store.hpp"
 
 namespace zdnn {
 namespace {
@@ -13,7 +14,7 @@ std::string cpu_library_path() {
 #ifdef ZDNN_SYSTEM_ONEDNN
   return ZDNN_SYSTEM_ONEDNN;
 #else
-  return library_folder() + "onednn/libdnnl.so.3";
+  return shipped_onednn_path();
 #endif
 }
 
@@ -35,8 +36,7 @@ const OnednnEngine& make_host_engine() {
   const Isa isa = cpu_isa();
   const std::string path = cpu_library_path();
   const Onednn& dnnl = load_onednn(path);
-  // Plans own their primitives, and the plan cache bounds them. A second cache would only hold on to memory.
-  dnnl.set_primitive_cache_capacity(64);
+  dnnl.set_primitive_cache_capacity(kPrimitiveCacheCapacity);
   dnnl_engine_t raw;
   check_onednn(dnnl.engine_create(&raw, dnnl_cpu, 0), "create its CPU engine");
   const dnnl_version_t& version = *dnnl.version();
@@ -55,6 +55,8 @@ OnednnEngine::OnednnEngine(const Onednn& dnnl, dnnl_engine_t raw, std::string na
       is_gpu(is_gpu),
       has_exact_int8(is_gpu || has_vnni(dnnl)),
       bf16(is_host ? bf16_instructions(dnnl) : Bf16::none) {}
+
+std::string shipped_onednn_path() { return library_folder() + "onednn/libdnnl.so.3"; }
 
 const OnednnEngine& host_onednn() {
   static const OnednnEngine& host = make_host_engine();

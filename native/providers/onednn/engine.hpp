@@ -40,6 +40,8 @@ class OnednnQueue : public Queue {
   virtual void fill(void* to, int64_t bytes, const void* pattern, int64_t pattern_bytes) = 0;
 };
 
+std::string shipped_onednn_path();
+
 // Loads oneDNN's CPU build on first use.
 const OnednnEngine& host_onednn();
 

@@ -18,11 +18,19 @@ Layout gemm_layout(const Layout& given, DataType type) {
   return has_pitch ? given : Layout::packed(type, given.dims, order);
 }
 
+// From k = 2,048 on, oneDNN 3.2's CPU kernel shares the sums over a transposed src among its threads. It then
+// adds the shares up as if there were only one matrix.
+Layout src_layout(const OnednnEngine& engine, const Layout& src, const Dims& dst, DataType type) {
+  const bool is_batched = dst.slice(0, dst.size() - 2).product() > 1;
+  const bool must_be_row_major = !engine.is_gpu && is_batched && src.dims.back() >= 2048;
+  return must_be_row_major ? Layout::packed(type, src.dims) : gemm_layout(src, type);
+}
+
 void add_primitive(OnednnBuilder& builder, DataType type, const Tensor& src, const Tensor& weights,
                    const Output& dst) {
   const OnednnEngine& engine = builder.onednn();
   const DataType dst_type = dst.is_plain() && dst.tensor.type() == type ? type : scalar_type(type);
-  const OnednnBuilder::Desc src_desc = builder.desc(gemm_layout(src.layout, type));
+  const OnednnBuilder::Desc src_desc = builder.desc(src_layout(engine, src.layout, dst.tensor.dims(), type));
   const OnednnBuilder::Desc weights_desc = builder.desc(gemm_layout(weights.layout, type));
   const OnednnBuilder::Desc dst_desc = builder.desc(Layout::packed(dst_type, dst.tensor.dims()));
   const auto describe = [&](dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) {

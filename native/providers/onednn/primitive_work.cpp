@@ -1,6 +1,7 @@
 #include "providers/onednn/primitive_work.hpp"
 #include <atomic>
 #include "base/headroom.hpp"
+#include "base/team.hpp"
 
 namespace zdnn {
 namespace {
@@ -30,6 +31,7 @@ class Primitive {
       check_onednn(dnnl_.stream_create(&stream, engine_.raw, dnnl_stream_in_order), "create a stream");
       objects->stream = {stream, dnnl_.stream_destroy};
     }
+    TeamScope::prepare_for_library_regions();
     execute(*objects, objects->stream.get(), args);
     delete idle_objects_.exchange(objects.release());
   }
@@ -76,9 +78,9 @@ class Primitive {
 
 }  // namespace
 
-StepWork primitive_work(const OnednnEngine& engine, dnnl_primitive_t primitive,
+StepWork primitive_work(const OnednnEngine& engine, std::shared_ptr<dnnl_primitive> primitive,
                         const std::vector<int>& arguments) {
-  const auto shared = std::make_shared<Primitive>(engine, engine.adopt(primitive), arguments);
+  const auto shared = std::make_shared<Primitive>(engine, std::move(primitive), arguments);
   if (engine.is_host) return [shared](KernelArgs args) { shared->run_on_host(args); };
   return [shared](KernelArgs args) { shared->enqueue(args); };
 }

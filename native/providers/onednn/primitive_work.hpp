@@ -6,8 +6,8 @@
 
 namespace zdnn {
 
-// The work of a step that executes `primitive`, and owns it. `arguments` has the DNNL_ARG_* of each operand.
-StepWork primitive_work(const OnednnEngine& engine, dnnl_primitive_t primitive,
+// The work of a step that executes `primitive`. `arguments` has the DNNL_ARG_* of each operand.
+StepWork primitive_work(const OnednnEngine& engine, std::shared_ptr<dnnl_primitive> primitive,
                         const std::vector<int>& arguments);
 
 }  // namespace zdnn

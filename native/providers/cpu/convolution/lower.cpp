@@ -59,7 +59,7 @@ std::optional<WinogradChoice> winograd_for(const Conv& conv, const Conv2d& plana
   return choose_winograd(backward_phases(planar, false)[0], method, false);
 }
 
-Route route_of(const Conv& conv) {
+Route route_of(const PlanBuilder& builder, const Conv& conv) {
   const auto is_narrow_float = [](const Tensor& tensor) {
     return is_floating(tensor.type()) && tensor.type() != DataType::f64;
   };
@@ -71,10 +71,9 @@ Route route_of(const Conv& conv) {
     return Route::onednn;
   if (conv.groups() > 1)
     return conv.shape().is_depthwise() ? depthwise_route(planar, conv.direction) : Route::onednn;
-  const OnednnEngine& engine = host_onednn();
-  const bool native_bf16 = has_native_bf16(engine, conv);
-  const bool outruns_winograd =
-      native_bf16 && engine.bf16 == OnednnEngine::Bf16::amx && conv.geometry.method != ConvMethod::winograd;
+  const bool native_bf16 = has_native_bf16(builder, conv);
+  const bool outruns_winograd = native_bf16 && host_onednn().bf16 == OnednnEngine::Bf16::amx &&
+                                conv.geometry.method != ConvMethod::winograd;
   if (!outruns_winograd && winograd_for(conv, planar)) return Route::winograd;
   if (native_bf16) return Route::onednn;
   // With so few channels to write, gathering the windows would take longer than multiplying them.
@@ -133,12 +132,12 @@ void add_own_kernels(PlanBuilder& builder, Route route, const Conv& conv) {
 
 Answer<> take_convolution(PlanBuilder& builder, const Conv& conv) {
   if (offer_in_slabs(builder, conv)) return Done{};
-  const Route route = needs_double(conv) ? Route::onednn : route_of(conv);
+  const Route route = needs_double(conv) ? Route::onednn : route_of(builder, conv);
   if (route != Route::onednn) {
     add_own_kernels(builder, route, conv);
   } else if (needs_double(conv) || overflows_onednn(conv)) {
     conv_in_double(builder, conv);
-  } else {
+  } else if (!offer_in_short_sums(builder, conv)) {
     return Declined{"oneDNN's kernel suits it better"};
   }
   return Done{};
@@ -148,8 +147,8 @@ Answer<DataType> operand_type(PlanBuilder&, const ConvOperandType& question) {
   return scalar_type(question.stored);
 }
 
-Answer<bool> chooses_winograd(PlanBuilder&, const UsesWinograd& question) {
-  return route_of(question.conv) == Route::winograd;
+Answer<bool> chooses_winograd(PlanBuilder& builder, const UsesWinograd& question) {
+  return !needs_double(question.conv) && route_of(builder, question.conv) == Route::winograd;
 }
 
 }  // namespace

@@ -25,21 +25,20 @@ Conv sliced(Conv conv, int axis, Range src, Range dst) {
   return conv;
 }
 
-// The part that writes `rows` along the first spatial axis, or for the weights' gradient reads them of
-// diff_dst.
-Conv band_of(const Conv& conv, Range rows) {
+// The part that writes `rows` along a spatial axis, or for the weights' gradient reads them of diff_dst.
+Conv band_of(const Conv& conv, int axis, Range rows) {
   const ConvGeometry& geometry = conv.geometry;
-  const int64_t stride = geometry.strides[0], pad = geometry.pads_before[0];
-  const int64_t span = (conv.weights.dims()[2] - 1) * geometry.dilations[0] + 1;
+  const int64_t stride = geometry.strides[axis - 2], pad = geometry.pads_before[axis - 2];
+  const int64_t span = (conv.weights.dims()[axis] - 1) * geometry.dilations[axis - 2] + 1;
   const bool writes_src = conv.direction == ConvDirection::backward_data;
   const Range reaching{ceil_div(std::max<int64_t>(rows.begin + pad - span + 1, 0), stride),
                        (rows.end - 1 + pad) / stride + 1};
-  const Range dst = writes_src ? reaching.within({0, conv.dst.dims()[2]}) : rows;
+  const Range dst = writes_src ? reaching.within({0, conv.dst.dims()[axis]}) : rows;
   const Range covered{dst.begin * stride - pad, (dst.end - 1) * stride - pad + span};
-  const Range src = writes_src ? rows : covered.within({0, conv.src.dims()[2]});
-  Conv band = sliced(conv, 2, src, dst);
-  band.geometry.pads_before[0] = src.begin - covered.begin;
-  band.geometry.pads_after[0] = std::max<int64_t>(covered.end - src.end, 0);
+  const Range src = writes_src ? rows : covered.within({0, conv.src.dims()[axis]});
+  Conv band = sliced(conv, axis, src, dst);
+  band.geometry.pads_before[axis - 2] = src.begin - covered.begin;
+  band.geometry.pads_after[axis - 2] = std::max<int64_t>(covered.end - src.end, 0);
   return band;
 }
 
@@ -55,7 +54,7 @@ std::vector<Conv> bands_of(const Conv& conv, int64_t elements) {
   const Cuts cuts = Cuts::into({0, rows}, std::max<int64_t>(1, rows / std::max(fewest, wanted)), 1);
   if (cuts.count() == 1) return {conv};
   std::vector<Conv> bands;
-  for (int64_t i = 0; i < cuts.count(); ++i) bands.push_back(band_of(conv, cuts[i]));
+  for (int64_t i = 0; i < cuts.count(); ++i) bands.push_back(band_of(conv, 2, cuts[i]));
   return bands;
 }
 
@@ -69,25 +68,51 @@ std::vector<Conv> slabs_of(const Conv& conv) {
   return slabs;
 }
 
+// The weights' gradient of `conv` is the sum of those of `parts`.
+void offer_sum(PlanBuilder& builder, const Conv& conv, std::vector<Conv> parts) {
+  const bool wide =
+      size_of(conv.src.type()) == 8 || size_of(conv.dst.type()) == 8 || !is_floating(conv.src.type());
+  const Tensor total = builder.temporary(conv.weights.layout.compact(wide ? DataType::f64 : DataType::f32));
+  if (parts.empty()) builder.map(total, 0.0);
+  for (Conv& part : parts) {
+    part.weights = total;
+    part.tail = &part == parts.data() ? Expr::result() : Expr::result() + total;
+    builder.offer(part);
+  }
+  builder.store(conv.output(), total);
+}
+
 }  // namespace
 
 bool offer_in_slabs(PlanBuilder& builder, const Conv& conv) {
   if (conv.is_slab || elements_of(conv) <= slab_elements(conv)) return false;
   std::vector<Conv> slabs = slabs_of(conv);
   for (Conv& slab : slabs) slab.is_slab = true;
-  if (conv.direction != ConvDirection::backward_weights) {
+  if (conv.direction == ConvDirection::backward_weights) {
+    offer_sum(builder, conv, slabs);
+  } else {
     for (const Conv& slab : slabs) builder.offer(slab);
-    return true;
   }
-  const bool wide =
-      size_of(conv.src.type()) == 8 || size_of(conv.dst.type()) == 8 || !is_floating(conv.src.type());
-  const Tensor total = builder.temporary(conv.weights.layout.compact(wide ? DataType::f64 : DataType::f32));
-  for (Conv& slab : slabs) {
-    slab.weights = total;
-    slab.tail = &slab == slabs.data() ? Expr::result() : Expr::result() + total;
-    builder.offer(slab);
+  return true;
+}
+
+// Cuts the outermost axis that it can. A part that is still too long comes back here, and is cut along the
+// next.
+bool offer_in_short_sums(PlanBuilder& builder, const Conv& conv) {
+  constexpr int64_t kMostPixels = 1 << 14;
+  const Dims& dims = conv.dst.dims();
+  const int64_t pixels = dims.erased(1).product();
+  if (conv.direction != ConvDirection::backward_weights || pixels <= kMostPixels) return false;
+  int axis = 0;
+  while (axis == 1 || dims[axis] == 1) ++axis;
+  const Cuts cuts({0, dims[axis]}, std::max<int64_t>(1, kMostPixels / (pixels / dims[axis])), 1);
+  std::vector<Conv> parts;
+  for (int64_t i = 0; i < cuts.count(); ++i) {
+    const Conv part = axis == 0 ? sliced(conv, 0, cuts[i], cuts[i]) : band_of(conv, axis, cuts[i]);
+    const bool is_all_padding = part.src.layout.count() == 0;
+    if (!is_all_padding) parts.push_back(part);
   }
-  builder.store(conv.output(), total);
+  offer_sum(builder, conv, parts);
   return true;
 }
 

@@ -151,8 +151,8 @@ void grid_gradient(const Shape& shape, const T* grid, const T* image, const T* d
 }
 
 // Adds a tile's share to `channels` planes of one image.
-template <class T>
-void scatter(const Shape& shape, const Tile<T>& tile, int64_t channels, const T* diff, T* planes) {
+template <class T, class Sum>
+void scatter(const Shape& shape, const Tile<T>& tile, int64_t channels, const T* diff, Sum* planes) {
   const int64_t step = shape.samples[2];
   // The pixels that are inside, so that the loops below have no branches.
   int32_t points[4 * kTile], offsets[4 * kTile], count = 0;
@@ -177,8 +177,8 @@ void scatter(const Shape& shape, const Tile<T>& tile, int64_t channels, const T*
 }
 
 // Points collide anywhere in a plane, so threads share out images and channels.
-template <class T>
-void image_gradient(const Shape& shape, const T* grid, T* diff_image, const T* diff_samples) {
+template <class T, class Sum>
+void image_gradient(const Shape& shape, const T* grid, Sum* diff_image, const T* diff_samples) {
   const int64_t block = shape.channels_inside() ? kChannelBlock : 1, blocks = ceil_div(shape.channels, block);
   parallel_for(shape.batch * blocks, grain_for(8 * block * shape.points), [&](int64_t i, int64_t end, int) {
     while (i < end) {
@@ -186,7 +186,7 @@ void image_gradient(const Shape& shape, const T* grid, T* diff_image, const T* d
       i = std::min(end, (n + 1) * blocks);
       const int64_t channels = std::min((i - n * blocks) * block, shape.channels) - c;
       const T* diff = diff_samples + n * shape.samples[0] + c * shape.samples[1];
-      T* planes = diff_image + n * shape.image[0] + c * shape.image[1];
+      Sum* planes = diff_image + n * shape.image[0] + c * shape.image[1];
       vectorized([&](auto) {
         for (int64_t first = 0; first < shape.points; first += kTile) {
           scatter(shape, Tile<T>(shape, grid, n, first), channels, diff + first * shape.samples[2], planes);
@@ -206,6 +206,11 @@ HostKernel sample_kernel(const Layout& image, const Layout& samples) {
 }
 
 HostKernel image_gradient_kernel(const Layout& image, const Layout& samples) {
+  if (image.type != samples.type) {
+    return [shape = Shape(image, samples)](KernelArgs args) {
+      image_gradient(shape, args.get<float>(0), args.get<double>(1), args.get<float>(2));
+    };
+  }
   return real_kernel(image.type, [shape = Shape(image, samples)](auto zero, KernelArgs args) {
     using T = decltype(zero);
     image_gradient(shape, args.get<T>(0), args.get<T>(1), args.get<T>(2));

@@ -12,6 +12,7 @@ namespace zdnn {
 // Operands: grid, image, samples.
 HostKernel sample_kernel(const Layout& image, const Layout& samples);
 // Operands: grid, the image's gradient (added to), the samples' gradient. The order of the sums is fixed.
+// The image's gradient may be f64 while the rest is f32.
 HostKernel image_gradient_kernel(const Layout& image, const Layout& samples);
 // Operands: grid, image, the samples' gradient, the grid's gradient.
 HostKernel grid_gradient_kernel(const Layout& image, const Layout& samples);

@@ -75,10 +75,13 @@ Answer<> take_sampler_backward(PlanBuilder& builder, const SamplerBackwardProble
       });
 
   const Tensor diff_src = builder.external(P::kDiffSrc, problem.diff_src);
-  builder.produce(builder.blended(diff_src, problem.blend, P::kAlpha), image, [&](const Tensor& result) {
+  // Every point may fall on one pixel, and a float cannot sum very many.
+  constexpr int64_t kMostPointsInFloat = 1 << 16;
+  const Layout sums = diff_dst.dims()[2] > kMostPointsInFloat ? image.compact(DataType::f64) : image;
+  builder.produce(builder.blended(diff_src, problem.blend, P::kAlpha), sums, [&](const Tensor& result) {
     builder.map(result, 0.0);
     builder.kernel("grid sampler backward", {reads(grid), updates(result), reads(diff_dst)},
-                   image_gradient_kernel(image, diff_dst.layout));
+                   image_gradient_kernel(sums, diff_dst.layout));
   });
   return Done{};
 }

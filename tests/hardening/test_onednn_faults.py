@@ -1,0 +1,103 @@
+"""Where oneDNN's CPU kernels are wrong, crash or leak, zdnn is not. Some faults need AVX-512 or AMX."""
+
+import zlib
+
+import numpy as np
+import pytest
+
+from conformance.backend.matmul import check_matmul, transposed
+from conformance.harness import BFLOAT16, FLOAT, INT8, Session, nchw, nhwc
+from conformance.harness.memory import HostMemory
+from conformance.harness.values import Values
+from conformance.legacy.convolution import Call, shape
+from tests.differential.ageing import convolve_many_shapes
+from tests.differential.fenced_memory import FencedMemory
+from zdnn import Library, library_path
+
+from .host import in_new_process, process_bytes, threads
+from .many_shapes import MEGABYTE
+
+CHANNELS_LAST = (nhwc,) * 3
+
+
+@pytest.mark.parametrize("count", [3, 4, 16])
+@pytest.mark.parametrize("batches", [((2,), (2,), (2,)), ((1,), (3,), (3,)), ((1,), (1,), (1,))], ids=str)
+def test_long_products_of_a_transposed_factor(cudnn, batches, count):
+    with threads(count):
+        check_matmul(cudnn, batches, (64, 64, 2048), layouts=(transposed, nchw, nchw))
+
+
+def run_layers(cudnn):
+    """oneDNN's second-best kernels are wrong for the first two, and round the third differently."""
+    cudnn.random = Values("layers")
+    Call(cudnn, "Forward", shape((2, 33, 8, 15), (256, 33, 1, 1)), BFLOAT16, CHANNELS_LAST).run_and_check()
+    Call(
+        cudnn, "Forward", shape((2, 20, 9, 9), (12, 5, 3, 3)), INT8, CHANNELS_LAST, output_type=FLOAT
+    ).run_and_check()
+    call = Call(
+        cudnn, "Forward", shape((1, 64, 36, 36), (64, 64, 5, 5), 2), FLOAT, CHANNELS_LAST, exact=False
+    )
+    call.run_and_check()
+    print(zlib.crc32(call.output.read_bytes()))
+
+
+def run_layers_after_many_shapes(cudnn):
+    convolve_many_shapes(cudnn, 1100)
+    run_layers(cudnn)
+
+
+def test_results_do_not_depend_on_earlier_shapes(cudnn):
+    fresh, aged = (
+        in_new_process(cudnn, layers, OMP_NUM_THREADS="1")
+        for layers in (run_layers, run_layers_after_many_shapes)
+    )
+    assert fresh == aged
+
+
+def keep_one_plan_while_both_libraries_free_kernels(cudnn):
+    """The two libraries share one oneDNN."""
+    old = Session(Library(library_path(8)), HostMemory(), "old")
+    kept = Call(old, "Forward", shape((1, 16, 2, 4, 4), (16, 16, 1, 1, 2)), layouts=CHANNELS_LAST)
+    kept.run_and_check()
+    convolve_many_shapes(cudnn, 300)
+    before = process_bytes("VmSize")
+    convolve_many_shapes(cudnn, 900)
+    assert process_bytes("VmSize") - before < 16 * MEGABYTE
+    kept.output.write(np.full(kept.output.dims, np.nan))
+    kept.run_and_check()
+
+
+def test_generated_code_is_freed_with_its_last_plan(cudnn):
+    in_new_process(
+        cudnn, keep_one_plan_while_both_libraries_free_kernels, ZDNN_PLAN_CACHE_SIZE="8", OMP_NUM_THREADS="1"
+    )
+
+
+def write_gradients_that_end_at_a_page(cudnn):
+    fenced = Session(cudnn.library, FencedMemory(share_fenced_in_front=0), "fenced")
+    for channels in (1, 3):
+        layer = shape((1, channels, 33, 8), (1024, channels, 8, 8), padding=4, stride=2)
+        Call(fenced, "BackwardData", layer, layouts=CHANNELS_LAST).run_and_check()
+
+
+def test_backward_data_stays_inside_its_tensor(cudnn):
+    in_new_process(cudnn, write_gradients_that_end_at_a_page, OMP_NUM_THREADS="1")
+
+
+def keep_bf16_subnormals(cudnn, side):
+    call = Call(cudnn, "Forward", shape((1, 32, side, side), (32, 32, 1, 1)), BFLOAT16, CHANNELS_LAST)
+    call.first.write(call.first.values * 2.0**-130)
+    call.second.write(call.second.values * 2.0**100)
+    call.run_and_check()
+
+
+def keep_bf16_subnormals_in_a_large_layer(cudnn):
+    keep_bf16_subnormals(cudnn, 64)
+
+
+def test_small_bf16_layers_keep_subnormals(cudnn):
+    keep_bf16_subnormals(cudnn, 8)
+
+
+def test_large_bf16_layers_keep_subnormals_without_the_bf16_instructions(cudnn):
+    in_new_process(cudnn, keep_bf16_subnormals_in_a_large_layer, ONEDNN_MAX_CPU_ISA="AVX512_CORE_VNNI")
