@@ -96,9 +96,9 @@ class Convolution:
             "backward filter": ("BackwardFilter", "BwdFilter", (*x, *y), w),
         }[direction]
         # The first choice of the heuristics, as a framework takes it.
-        best, count = cudnn.ffi.new(f"cudnnConvolution{kind}AlgoPerf_t*"), cudnn.ffi.new("int*")
+        best: Any = cudnn.ffi.new(f"cudnnConvolution{kind}AlgoPerf_t*")
         choose = getattr(cudnn, f"cudnnGetConvolution{name}Algorithm_v7")
-        choose(handle, *inputs[::2], conv, output[0], 1, count, best)
+        choose(handle, *inputs[::2], conv, output[0], 1, cudnn.ffi.new("int*"), best)
         arguments = np.float32(1), *inputs, conv, best.algo, None, 0, np.float32(0), *output
         return bound(cudnn, f"cudnnConvolution{name}", handle, *arguments)
 
