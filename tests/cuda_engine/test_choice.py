@@ -96,7 +96,7 @@ def test_asking_for_it_fails_with_the_reason(cudnn, emulator, program, reason):
 
 
 def create_a_handle(cudnn):
-    with pytest.raises(CudnnError, match="NOT_INITIALIZED.*'cuda', but there is no CUDA driver"):
+    with pytest.raises(CudnnError, match=r"NOT_INITIALIZED.*'cuda', but there is no CUDA driver"):
         cudnn.library.create()
 
 

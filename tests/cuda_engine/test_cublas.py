@@ -1,4 +1,4 @@
-"""Large products go to the cuBLAS that the program has loaded. zdnn looks for one once, so each test is a process."""
+"""Large products go to the program's cuBLAS. zdnn looks once, so each test is a process."""
 
 import ctypes
 import itertools

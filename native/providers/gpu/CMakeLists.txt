@@ -1,17 +1,18 @@
 # Compiles the device kernels to PTX, a file in lib/kernels for each. Every family lists its own in a
 # kernels.cmake.
 
-set(ZDNN_CLANG "" CACHE STRING "A clang with the NVPTX target, to use instead of the ziglang wheel's")
+set(ZDNN_CLANG "" CACHE STRING "A clang with the NVPTX target, to use instead of the one in zig")
 if(ZDNN_CLANG)
   set(clang "${ZDNN_CLANG}")
 else()
   execute_process(COMMAND "${Python_EXECUTABLE}" -c "import ziglang; print(ziglang.__path__[0])"
-    OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE RESULT_VARIABLE failed ERROR_QUIET)
-  if(failed)
-    message(WARNING "${Python_EXECUTABLE} lacks ziglang and ZDNN_CLANG is not set, so this build has no GPU kernels.")
+    OUTPUT_VARIABLE wheel OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_program(ZDNN_ZIG zig HINTS "${wheel}")
+  if(NOT ZDNN_ZIG)
+    message(WARNING "This build has no GPU kernels: install ziglang for ${Python_EXECUTABLE}, or zig, or set ZDNN_CLANG.")
     return()
   endif()
-  set(clang "${wheel}/zig" clang)
+  set(clang "${ZDNN_ZIG}" clang)
 endif()
 
 # Later PTX versions and jump tables would bring instructions that ZLUDA refuses.
