@@ -11,6 +11,8 @@ const Provider& provider() {
     serve_softmax(*made);
     serve_pooling(*made);
     serve_normalization(*made);
+    serve_matmul(*made);
+    serve_convolution(*made);
     return made;
   }();
   return instance;

@@ -14,5 +14,7 @@ void serve_reduction(Provider& provider);
 void serve_softmax(Provider& provider);
 void serve_pooling(Provider& provider);
 void serve_normalization(Provider& provider);
+void serve_matmul(Provider& provider);
+void serve_convolution(Provider& provider);
 
 }  // namespace zdnn::gpu

@@ -1,0 +1,6 @@
+foreach(type f32 f16 bf16)
+  foreach(vector 1 4)
+    add_device_kernel(depthwise_x${vector}_${type} depthwise.c TYPE=${type} VECTOR=${vector})
+    add_device_kernel(depthwise_weights_x${vector}_${type} depthwise_weights.c TYPE=${type} VECTOR=${vector})
+  endforeach()
+endforeach()

@@ -1,0 +1,31 @@
+add_device_kernel(pack_16 pack.c BITS=16)
+add_device_kernel(pack_32 pack.c BITS=32)
+add_device_kernel(sum_slices_32x32 sum_slices.c ROWS=32 COLUMNS=32)
+add_device_kernel(sum_slices_8x16 sum_slices.c ROWS=8 COLUMNS=16)
+
+# The products' kernels are the lines of tiles.inc, which tile_choice.cpp reads too.
+function(add_product_kernels method sum rows columns depth part_rows part_columns stages passes resident)
+  string(COMPARE EQUAL ${sum} positions sums_positions)
+  string(COMPARE NOTEQUAL ${method} held asynchronous)
+  string(REPLACE held mma source product_${method}.c)
+  string(REPLACE patch patch_${sum} source ${source})
+  if(method MATCHES "fma|dot")
+    set(types f32)
+  elseif(method STREQUAL "held")
+    set(types f16)
+  else()
+    set(types f16 bf16)
+  endif()
+  foreach(type IN LISTS types)
+    add_device_kernel(product_${method}_${sum}_${rows}x${columns}_${type} ${source} TYPE=${type}
+      SUMS_POSITIONS=${sums_positions} ASYNCHRONOUS=${asynchronous} ROWS=${rows} COLUMNS=${columns} DEPTH=${depth}
+      PART_ROWS=${part_rows} PART_COLUMNS=${part_columns} STAGES=${stages} PASSES=${passes} RESIDENT=${resident})
+  endforeach()
+endfunction()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/tiles.inc")
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/tiles.inc" tiles REGEX "^TILE")
+foreach(tile IN LISTS tiles)
+  string(REGEX MATCHALL "[a-z0-9]+" fields "${tile}")
+  add_product_kernels(${fields})
+endforeach()

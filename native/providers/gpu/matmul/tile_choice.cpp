@@ -1,0 +1,168 @@
+#include "providers/gpu/matmul/tile_choice.hpp"
+
+#include <algorithm>
+
+#include "base/status.hpp"
+#include "providers/gpu/launch.hpp"
+
+namespace zdnn::gpu {
+namespace {
+
+enum class Method { mma, held, patch, fma, dot };
+enum class Sum { taps, positions };
+
+// A line of tiles.inc.
+struct Tile {
+  const char* name;
+  Method method;
+  Sum sum;
+  int rows, columns, depth, part_rows, part_columns, stages, passes, resident;
+  double step_ns, lone_step_ns, block_ns;
+};
+
+#define TILE(method, sum, rows, columns, ...) \
+  {"product_" #method "_" #sum "_" #rows "x" #columns, Method::method, Sum::sum, rows, columns, __VA_ARGS__},
+constexpr Tile kTiles[] = {
+#include "providers/gpu/matmul/tiles.inc"
+};
+#undef TILE
+
+constexpr int kWindowTaps = kPatchTaps * kPatchTaps;
+
+int threads_of(const Tile& tile) {
+  const int parts = tile.rows / tile.part_rows * (tile.columns / tile.part_columns);
+  return parts * (tile.method == Method::fma ? 1 : tile.method == Method::dot ? tile.depth / 4 : 32);
+}
+
+int rectangle_height(const Tile& tile) {
+  return (tile.sum == Sum::taps ? tile.rows : tile.depth) / kPatchWidth;
+}
+
+// What the main loop keeps in shared memory.
+int factor_bytes(const Tile& tile) {
+  if (tile.method == Method::dot) return 0;
+  if (tile.method == Method::fma)
+    return tile.stages * FMA_STAGE_FLOATS(tile.rows, tile.columns, tile.depth) * 4;
+  if (tile.method != Method::patch) return tile.stages * (tile.rows + tile.columns) * tile.depth * 2;
+  constexpr int kHalo = kPatchTaps - 1, kPixelBytes = kPatchChunks * kChunkBytes;
+  const int patch = (rectangle_height(tile) + kHalo) * (kPatchWidth + kHalo) * kPixelBytes;
+  if (tile.sum == Sum::positions) return tile.stages * (patch + tile.depth * tile.columns * 2);
+  return tile.stages * patch + kWindowTaps * tile.columns * kPixelBytes;
+}
+
+// The sums are staged in the factors' place.
+int shared_bytes_of(const Tile& tile) {
+  const int tiles = tile.method == Method::patch && tile.sum == Sum::positions ? kWindowTaps : 1;
+  const int staged_bytes = tiles * STAGED_FLOATS(tile.rows / tile.passes, tile.columns) * 4;
+  return TABLES_BYTES(tiles * tile.rows, tile.columns) + std::max(factor_bytes(tile), staged_bytes);
+}
+
+bool suits_patches(const Extents& extents) {
+  const auto is_dense_triple = [](const WindowAxis& axis) {
+    return axis.taps == kPatchTaps && axis.stride == 1 && axis.dilation == 1;
+  };
+  const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(extents.window);
+  return depth.src == 1 && depth.dst == 1 && depth.taps == 1 && depth.pad == 0 && is_dense_triple(height) &&
+         is_dense_triple(width) && extents.phases == 1 && extents.channel_chunks % kPatchChunks == 0 &&
+         extents.images * (height.dst + 64) * (width.dst + kPatchWidth) <= INT32_MAX;
+}
+
+bool serves(const Tile& tile, const Profile& profile, DataType type, const Extents& extents) {
+  if ((tile.sum == Sum::positions) != extents.sums_positions || shared_bytes_of(tile) > profile.shared_bytes)
+    return false;
+  if (type == DataType::f32) return tile.method == Method::fma || tile.method == Method::dot;
+  if (!profile.copies_asynchronously) return tile.method == Method::held;
+  return tile.method == Method::mma || (tile.method == Method::patch && suits_patches(extents));
+}
+
+// All images share one strip if that takes fewer tiles than a strip for each.
+Strips strips_for(const Tile& tile, const Extents& extents) {
+  const WindowAxis& width = extents.window[2];
+  // The last window of an image may end in the padding before the next image.
+  const bool shares_padding = width.pad >= 1 && width.dst + 1 - width.pad >= width.src;
+  const int64_t period = round_up(width.dst + (shares_padding ? 1 : 2), std::min(extents.run_along_width, 4));
+  const int64_t shared = ceil_div((extents.images - 1) * period + width.dst, kPatchWidth);
+  const int64_t alone = ceil_div(width.dst, kPatchWidth);
+  const Divisor down = divisor(ceil_div(extents.window[1].dst, rectangle_height(tile)));
+  const int images = static_cast<int>(extents.images);
+  if (shared < alone * images) return {divisor(shared), down, divisor(period), 1, images};
+  return {divisor(alone), down, divisor((alone + 1) * kPatchWidth), images, images};
+}
+
+// The tiling whose one slice is the whole sum. The patch kernel for positions counts the sum in rectangles.
+Tiling unsliced(const Tile& tile, DataType type, const Extents& extents) {
+  Tiling tiling{std::string(tile.name) + "_" + to_text(type), threads_of(tile), shared_bytes_of(tile),
+                ceil_div(extents.rows, tile.rows), ceil_div(extents.columns, tile.columns)};
+  tiling.step_length = tile.sum == Sum::positions ? tile.depth : tile.depth * size_of(type) / kChunkBytes;
+  int64_t sum_length = extents.sum_length;
+  if (tile.method == Method::patch) {
+    const Strips& strips = tiling.strips.emplace(strips_for(tile, extents));
+    const int64_t rectangles = int64_t{strips.tiles_across.value} * strips.tiles_down.value * strips.count;
+    const bool sums_rectangles = tile.sum == Sum::positions;
+    tiling.row_tiles = sums_rectangles ? extents.channel_chunks / kPatchChunks : rectangles;
+    tiling.step_length = sums_rectangles ? 1 : kWindowTaps * kPatchChunks;
+    if (sums_rectangles) sum_length = rectangles;
+  }
+  tiling.slice_steps = ceil_div(sum_length, tiling.step_length);
+  return tiling;
+}
+
+int64_t result_floats(const Extents& extents) {
+  return extents.batches * extents.rows * round_up(extents.columns, 4);
+}
+
+// Phases differ in length, and the longest block may outlast all the others.
+double estimated_ns(const Tile& tile, const Tiling& tiling, const Profile& profile, const Extents& extents) {
+  constexpr double kSecondPassNs = 3000, kNsOfPartialSum = 0.003;
+  const int64_t blocks =
+      tiling.row_tiles * tiling.column_tiles * extents.phases * extents.batches * tiling.slices;
+  // The busiest multiprocessor runs its blocks `resident` at a time.
+  const auto round_ns = [&](int64_t together, double share) {
+    const double step_ns = std::max(together * tile.step_ns, tile.lone_step_ns);
+    return together == 0 ? 0 : tile.block_ns + share * tiling.slice_steps * step_ns;
+  };
+  const int64_t most = ceil_div(blocks, profile.multiprocessors);
+  const double ns = most / tile.resident * round_ns(tile.resident, extents.mean_share) +
+                    round_ns(most % tile.resident, extents.mean_share);
+  if (tiling.slices == 1) return std::max(ns, round_ns(1, 1));
+  return ns + kSecondPassNs + kNsOfPartialSum * tiling.slices * result_floats(extents);
+}
+
+struct SliceCounts {
+  int64_t fewest, most;
+};
+
+// Long sums are sliced for accuracy's sake too, as far as a modest workspace allows.
+SliceCounts slice_counts(const Extents& extents) {
+  constexpr int64_t kMostPartialFloats = 16 << 20, kMostSlices = 1024, kLongestPositions = 16384,
+                    kLongestChunks = 4096;
+  if (extents.phases > 1) return {1, 1};
+  const int64_t most = std::clamp<int64_t>(kMostPartialFloats / result_floats(extents), 1, kMostSlices);
+  const int64_t longest = extents.sums_positions ? kLongestPositions : kLongestChunks;
+  return {std::min(most, ceil_div(extents.sum_length, longest)), most};
+}
+
+}  // namespace
+
+Tiling choose_tiling(const Profile& profile, DataType type, const Extents& extents) {
+  const SliceCounts counts = slice_counts(extents);
+  std::optional<Tiling> best;
+  double best_ns = 0;
+  for (const Tile& tile : kTiles) {
+    if (!serves(tile, profile, type, extents)) continue;
+    Tiling tiling = unsliced(tile, type, extents);
+    const int64_t steps = tiling.slice_steps;
+    for (int64_t slices = std::min(counts.fewest, steps); slices <= std::min(counts.most, steps); ++slices) {
+      tiling.slice_steps = ceil_div(steps, slices);
+      tiling.slices = ceil_div(steps, tiling.slice_steps);
+      const double ns = estimated_ns(tile, tiling, profile, extents);
+      if (best && ns >= best_ns) continue;
+      best = tiling;
+      best_ns = ns;
+    }
+  }
+  ZDNN_ASSERT(best);
+  return *best;
+}
+
+}  // namespace zdnn::gpu
