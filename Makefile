@@ -11,7 +11,7 @@ export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 CMAKE_FLAGS ?=
 C_SOURCES = $(shell find $(filter-out build/ dist/,$(wildcard */)) -name '*.[ch]' -o -name '*.[ch]pp')
 
-.PHONY: build venv test test-cudnn8 lint format coverage wheel clean
+.PHONY: build venv test test-cudnn8 lint format coverage wheel clean help
 
 build: build/build.ninja | $(VENV_READY)
 	@$(VENV)/bin/cmake --build build
@@ -59,5 +59,8 @@ wheel: $(VENV_READY)
 
 clean:
 	rm -rf build dist
+
+help:
+	@cat docs/make-targets.txt
 
 include $(wildcard */*.mk conformance/*/*.mk)

@@ -37,5 +37,5 @@ test-thread: build/thread/lib/libcudnn.so.9
 .PHONY: test-differential
 DIFFERENTIAL_SECONDS ?= 170
 DIFFERENTIAL_SEED ?= 0
-test-differential: build
+test-differential: build emulated-cuda
 	$(PY) -m tests.differential --seconds $(DIFFERENTIAL_SECONDS) --seed $(DIFFERENTIAL_SEED) $(DIFFERENTIAL_FLAGS)

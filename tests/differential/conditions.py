@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from conformance.harness.memory import Memory, MockCudaMemory
+from conformance.harness.memory import EmulatedCudaMemory, Memory, MockCudaMemory
 
 from .fenced_memory import FencedMemory
 
@@ -36,6 +36,12 @@ ENGINES = {
     "cpu": Engine({"ZDNN_DEVICE": "cpu"}, FencedMemory, ("native", *INSTRUCTION_SETS)),
     # Small slabs, so that the problems here are cut and copied in parts as large ones are.
     "staged": Engine({"ZDNN_DEVICE": "cpu", "ZDNN_SLAB_BYTES": "262144"}, MockCudaMemory),
+    "cuda": Engine(
+        {"ZDNN_DEVICE": "cuda", "EMULATED_CUDA_MULTIPROCESSORS": "132"}, EmulatedCudaMemory, most_work=0.05
+    ),
+    "zluda": Engine(
+        {"ZDNN_DEVICE": "cuda", "EMULATED_CUDA_DEVICE": "zluda"}, EmulatedCudaMemory, most_work=0.05
+    ),
 }
 
 
