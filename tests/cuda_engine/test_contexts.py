@@ -7,7 +7,7 @@ import pytest
 from conformance.harness import DOUBLE, Session
 from conformance.legacy.convolution import Call
 
-from .work import FAR_PADDED, Convolution, use_stream
+from .work import HOST_ONLY, Convolution, use_stream
 
 
 def session_with_handle_of(cudnn):
@@ -25,7 +25,7 @@ def compute_and_stage(cudnn):
         work = Convolution(session)
         work.run()
         work.check()
-        Call(session, "Forward", FAR_PADDED, DOUBLE).run_and_check()
+        Call(session, "Forward", HOST_ONLY, DOUBLE).run_and_check()
 
     session.run(body)
 

@@ -7,7 +7,7 @@ from conformance.harness.memory import HostMemory, PinnedMemory
 from conformance.legacy.convolution import Call
 from zdnn import CudnnError
 
-from .work import FAR_PADDED, Convolution, use_stream
+from .work import HOST_ONLY, Convolution, use_stream
 
 
 def in_memory(cudnn, memory, make):
@@ -29,14 +29,14 @@ def test_host_memory_is_computed_on_the_device(cudnn, kind):
 
 def test_a_host_step_is_staged_and_named(cudnn):
     cudnn.may_stage = True
-    Call(cudnn, "Forward", FAR_PADDED, DOUBLE).run_and_check()
+    Call(cudnn, "Forward", HOST_ONLY, DOUBLE).run_and_check()
     assert "convolution f64 host" in cudnn.steps
 
 
 @pytest.mark.parametrize("cause", ["step 'convolution f64 host'", "outside the device's memory"])
 def test_staging_is_refused_under_capture_and_the_capture_goes_on(cudnn, cuda, cause):
     if "step" in cause:
-        refused = Call(cudnn, "Forward", FAR_PADDED, DOUBLE).arguments()
+        refused = Call(cudnn, "Forward", HOST_ONLY, DOUBLE).arguments()
     else:
         refused = in_memory(cudnn, HostMemory(), lambda: Convolution(cudnn)).arguments
     work, stream = Convolution(cudnn), cuda.stream()

@@ -7,8 +7,8 @@ from conformance.harness.descriptors import describe
 from conformance.harness.graphs import Graph
 from conformance.legacy.convolution import Call, shape
 
-# It lies almost wholly in its padding, which only the host's kernels can address.
-FAR_PADDED = shape((1, 2, 3), (2, 2, 2), padding=2**31 - 3, stride=2**31 - 3)
+# In f64, only the host has a kernel for it.
+HOST_ONLY = shape((1, 2, 5), (2, 2, 2))
 
 
 def use_stream(cudnn, stream):
