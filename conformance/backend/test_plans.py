@@ -45,10 +45,11 @@ def test_engine_by_index_and_plan_without_a_handle(cudnn):
 @pytest.mark.zdnn_only
 def test_no_client_filters_the_engine_out(cudnn):
     graph, y, expected = simple_graph(cudnn)
-    plan = graph.plan()
+    # A device's first engine may ask for workspace. The last never does.
+    plan = describe(cudnn, "EXECUTION_PLAN", engine_config=offered(cudnn, graph)[-1][0])
     (config,) = plan.children("engine_config")
     (engine,) = config.finalize().children("engine")
-    assert engine.get("global_index") == plan.get("workspace_size") == config.get("shared_memory_used") == [0]
+    assert plan.get("workspace_size") == config.get("shared_memory_used") == [0]
     assert engine.get("numerical_note") == engine.get("behavior_note") == []
     assert engine.children("knob_info", 4) == config.children("knob_choices", 4) == []
     assert (
@@ -126,8 +127,12 @@ def test_winograd_is_noted_and_has_a_direct_alternative(cudnn):
 def test_other_graphs_are_offered_one_engine(cudnn):
     pointwise = Graph(cudnn)
     pointwise.pointwise("NEG", cudnn.input([1.0]), out=pointwise.declare([1], FLOAT, [1]))
-    for graph in (pointwise, simple_graph(cudnn)[0]):
-        assert [len(offered(cudnn, graph))] == graph.finalize().get("engine_global_count") == [1]
+    convolution = simple_graph(cudnn)[0]
+    has_alternative = convolution.plan().get("workspace_size") != [0]
+    for graph, count in [(pointwise, 1), (convolution, 1 + has_alternative)]:
+        indices = [engine.get("global_index")[0] for _, engine in offered(cudnn, graph)]
+        assert indices == list(range(count))
+        assert graph.finalize().get("engine_global_count") == [count]
     with cudnn.refused("NOT_SUPPORTED", "GLOBAL_INDEX"):
         describe(cudnn, "ENGINE", operation_graph=pointwise.finalize(), global_index=1)
 

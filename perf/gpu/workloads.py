@@ -86,8 +86,8 @@ class PixelAttention(nn.Module):  # type: ignore[misc]
 
     def forward(self, x: Any) -> Any:
         queries, keys, values = self.project_in(x).flatten(2).chunk(3, dim=1)
-        weights = (keys.mT @ queries * x.shape[1] ** -0.5).softmax(1)
-        return self.project_out((values @ weights).view_as(x))
+        weights = (queries.mT @ keys * x.shape[1] ** -0.5).softmax(-1)
+        return self.project_out((values @ weights.mT).view_as(x))
 
 
 def vae_decoder() -> Any:
@@ -142,7 +142,9 @@ def workload_cases() -> list[Case]:
         "core": {
             "ResNet-50 f16 NHWC": partial(inference, vision("resnet50"), IMAGES, "f16", "NHWC"),
             "ResNet-34 f32 training": partial(training, vision("resnet34"), IMAGES),
-            "VAE decoder f16": partial(inference, vae_decoder, (1, 4, 32, 32), "f16"),
+            # At batch 1, PyTorch's own group norm uses few of the GPU's cores, and takes longest.
+            "VAE decoder f16, batch 1": partial(inference, vae_decoder, (1, 4, 32, 32), "f16"),
+            "VAE decoder f16, batch 8": partial(inference, vae_decoder, (8, 4, 32, 32), "f16"),
         },
         "more": {
             "ResNet-50 f32": partial(inference, vision("resnet50"), IMAGES, "f32"),

@@ -61,7 +61,7 @@ def test_special_values_in_place(cudnn, algorithm, dims):
 
 
 @pytest.mark.parametrize("mode", ["CHANNEL", "INSTANCE"])
-@pytest.mark.parametrize("layout", [nchw, nhwc, pitched, (12, 48, 4, 1)], ids=str)
+@pytest.mark.parametrize("layout", [nchw, nhwc, pitched, (12, 48, 4, 1)])
 @pytest.mark.parametrize("dtype", [FLOAT, HALF, DOUBLE], ids=str)
 def test_misaligned_blend(cudnn, dtype, layout, mode):
     dims = (4, 8, 3, 4)
