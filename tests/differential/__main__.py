@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import math
 import os
 import random
 import sys
@@ -18,7 +19,7 @@ from .families import FAMILIES
 from .worker import Outcome, Worker
 
 LONGEST_ROUND_SECONDS = 120
-FRESH_CASES = 150  # Then a new process takes over, well before any cache is full.
+FRESH_CASES = 300  # Then a new process takes over, well before any cache is full.
 
 
 def parse_options():
@@ -98,8 +99,8 @@ def run_rounds(options):
         for engine in options.engine or ENGINES
         for isa in options.isa or ENGINES[engine].rounds
     ]
-    passes = -(-options.seconds * options.jobs // (LONGEST_ROUND_SECONDS * len(one_pass)))
-    turns = int(-(-passes * len(one_pass) // options.jobs))
+    wanted_rounds = max(len(one_pass), options.seconds * options.jobs / LONGEST_ROUND_SECONDS)
+    turns = math.ceil(wanted_rounds / options.jobs)
     rounds = [Round(options, n, one_pass[n % len(one_pass)]) for n in range(turns * options.jobs)]
     with ThreadPoolExecutor(options.jobs) as jobs:
         list(jobs.map(lambda each: each.run(options.seconds / turns), rounds))

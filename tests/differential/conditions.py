@@ -11,6 +11,7 @@ from .fenced_memory import FencedMemory
 INSTRUCTION_SETS = {
     "native": {},
     "avx2": {"ONEDNN_MAX_CPU_ISA": "AVX2", "ZDNN_MAX_ISA": "avx2"},
+    "avx512-bf16": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_BF16"},
     "avx512-vnni": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"},
     "avx2-vnni": {"ONEDNN_MAX_CPU_ISA": "AVX2_VNNI", "ZDNN_MAX_ISA": "avx2"},
     "avx512": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"},

@@ -46,9 +46,10 @@ def run_layers_after_many_shapes(cudnn):
     run_layers(cudnn)
 
 
-def test_results_do_not_depend_on_earlier_shapes(cudnn):
+@pytest.mark.parametrize("isa", ["ALL", "AVX512_CORE_BF16"])
+def test_results_do_not_depend_on_earlier_shapes(cudnn, isa):
     fresh, aged = (
-        in_new_process(cudnn, layers, OMP_NUM_THREADS="1")
+        in_new_process(cudnn, layers, OMP_NUM_THREADS="1", ONEDNN_MAX_CPU_ISA=isa)
         for layers in (run_layers, run_layers_after_many_shapes)
     )
     assert fresh == aged

@@ -125,7 +125,7 @@ bool trips_amx_kernels(const Conv& conv) {
 bool gets_tested_kernel(OnednnBuilder& builder, const Conv& conv, DataType type) {
   if (trips_amx_kernels(conv) || overflows_onednn(conv)) return false;
   const std::string kernel = ConvPrimitive(builder, conv, type).kernel_name();
-  return starts_with(kernel, "brgconv") || starts_with(kernel, "brdgmm");
+  return kernel.find("brgconv") != std::string::npos || starts_with(kernel, "brdgmm");
 }
 
 bool suits_int8_kernels(OnednnBuilder& builder, const Conv& conv) {

@@ -22,7 +22,10 @@ bool may_use(const Onednn& dnnl, dnnl_cpu_isa_t isa) { return (dnnl.get_effectiv
 
 OnednnEngine::Bf16 bf16_instructions(const Onednn& dnnl) {
   if (may_use(dnnl, dnnl_cpu_isa_avx512_core_amx)) return OnednnEngine::Bf16::amx;
-  if (__builtin_cpu_is("intel")) return OnednnEngine::Bf16::none;  // Its AVX512-BF16 is slower than f32.
+  // Intel's AVX512-BF16 is slower than f32. Naming it still gets it, so that AMD's kernels can be tested
+  // there.
+  const bool is_named = setting("ONEDNN_MAX_CPU_ISA") == "avx512_core_bf16";
+  if (__builtin_cpu_is("intel") && !is_named) return OnednnEngine::Bf16::none;
   return may_use(dnnl, dnnl_cpu_isa_avx512_core_bf16) ? OnednnEngine::Bf16::avx512 : OnednnEngine::Bf16::none;
 }
 

@@ -1,9 +1,9 @@
-"""Convolutions. Inputs are small whole numbers, so that every method but Winograd's must be exact."""
+"""Convolutions. Most inputs are small whole numbers, so that every method but Winograd's must be exact."""
 
 from math import prod
 
 from conformance.backend.convolution import convolve
-from conformance.harness import BFLOAT16, FLOAT, HALF, INT8, UINT8
+from conformance.harness import BFLOAT16, FLOAT, HALF, INT8, UINT8, nhwc
 from conformance.harness.graphs import Graph
 from conformance.legacy import uneven_images
 from conformance.legacy.convolution import PASSES, Call, shape
@@ -74,6 +74,11 @@ def draw_layouts(draw):
     return x, w if w is x is y else draw.packed_layout(), y
 
 
+def check_sums(call):
+    """A sum may nearly cancel, so its error is held to the size that such sums reach."""
+    call.check(scale=4 * call.terms**0.5, roundings=max(call.terms, 1024))
+
+
 def check_through_any_api(cudnn, draw, layer, dtype):
     direction, api = draw.choice(PASSES), draw.one_of("legacy", "legacy", "graph")
     may_use_winograd = api == "graph" and layer.w[2:] == (3, 3)
@@ -82,7 +87,7 @@ def check_through_any_api(cudnn, draw, layer, dtype):
         graph = Graph(cudnn)
         convolve(graph, layer.conv, *call.tensors.values(), NODES[direction], call.alpha, call.beta)
         graph.run()
-        call.check(roundings=max(call.terms, 1024))
+        check_sums(call)
     elif direction == "Forward" and draw.chance(0.4):
         z = residual(cudnn, call) if draw.chance(0.5) else call.output
         check_fused(cudnn, call, z, draw.one_of("RELU", "IDENTITY"))
@@ -92,6 +97,22 @@ def check_through_any_api(cudnn, draw, layer, dtype):
 
 def check_any(cudnn, draw):
     check_through_any_api(cudnn, draw, draw_shape(draw), draw.float_type())
+
+
+def check_in_place(cudnn, draw):
+    """oneDNN takes plain f32 channels-last tensors where they lie, so its stray reads meet the fences.
+
+    It gets the layers with groups, with three dimensions or with few channels.
+    """
+    layer = draw_shape(draw)
+    while layer.conv.groups == 1 and len(layer.x) < 5 and layer.x[1] >= 8:
+        layer = draw_shape(draw)
+    # Inexact sums show whether an aged process adds in the same order as a fresh one.
+    call = Call(
+        cudnn, draw.choice([*PASSES, "BackwardData"]), layer, FLOAT, (nhwc,) * 3, exact=draw.chance(0.5)
+    )
+    call.run()
+    check_sums(call)
 
 
 def check_bf16(cudnn, draw):

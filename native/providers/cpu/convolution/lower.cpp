@@ -47,6 +47,8 @@ bool onednn_beats_product(const Conv& conv, const Conv2d& planar) {
   if (conv.direction == ConvDirection::forward && !conv.output().is_plain()) {
     if (as_post_ops(conv.output(), false)) return true;
   }
+  // Its weights' gradient is three times slower on rows as long as those of audio.
+  if (conv.direction == ConvDirection::backward_weights && planar.width.dst > 1024) return false;
   return conv.direction != ConvDirection::backward_data && planar.taps() > 1 && planar.dst_pixels() >= 1024;
 }
 
