@@ -12,8 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
-from zdnn import library_path
-
 from .conditions import ENGINES, INSTRUCTION_SETS, THREAD_COUNTS, Case, Conditions
 from .families import FAMILIES
 from .worker import Outcome, Worker
@@ -31,7 +29,7 @@ def parse_options():
     add("--family", action="append", choices=FAMILIES, help="only these")
     add("--engine", action="append", choices=ENGINES, help="only these")
     add("--isa", action="append", choices=INSTRUCTION_SETS, help="only these")
-    add("--library", default=str(library_path()), metavar="PATH")
+    add("--library", metavar="PATH", help="another build of libcudnn.so.9")
     add("--case", type=Case.parse, metavar="FAMILY:SEED:THREADS", help="run one case, and show its tensors")
     add("--aged", action="store_true", help="with --case: run it in an aged process too")
     return parser.parse_args()

@@ -47,8 +47,9 @@ bool onednn_beats_product(const Conv& conv, const Conv2d& planar) {
   if (conv.direction == ConvDirection::forward && !conv.output().is_plain()) {
     if (as_post_ops(conv.output(), false)) return true;
   }
-  // Its weights' gradient is three times slower on rows as long as those of audio.
-  if (conv.direction == ConvDirection::backward_weights && planar.width.dst > 1024) return false;
+  // Its weights' gradient is slow on rows as long as those of audio, and when it must be cut into short sums.
+  const bool is_long = planar.width.dst > 1024 || planar.dst_pixels() > kMostPixelsInASum;
+  if (conv.direction == ConvDirection::backward_weights && is_long) return false;
   return conv.direction != ConvDirection::backward_data && planar.taps() > 1 && planar.dst_pixels() >= 1024;
 }
 

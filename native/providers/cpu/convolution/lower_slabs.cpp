@@ -99,13 +99,12 @@ bool offer_in_slabs(PlanBuilder& builder, const Conv& conv) {
 // Cuts the outermost axis that it can. A part that is still too long comes back here, and is cut along the
 // next.
 bool offer_in_short_sums(PlanBuilder& builder, const Conv& conv) {
-  constexpr int64_t kMostPixels = 1 << 14;
   const Dims& dims = conv.dst.dims();
   const int64_t pixels = dims.erased(1).product();
-  if (conv.direction != ConvDirection::backward_weights || pixels <= kMostPixels) return false;
+  if (conv.direction != ConvDirection::backward_weights || pixels <= kMostPixelsInASum) return false;
   int axis = 0;
   while (axis == 1 || dims[axis] == 1) ++axis;
-  const Cuts cuts({0, dims[axis]}, std::max<int64_t>(1, kMostPixels / (pixels / dims[axis])), 1);
+  const Cuts cuts({0, dims[axis]}, std::max<int64_t>(1, kMostPixelsInASum / (pixels / dims[axis])), 1);
   std::vector<Conv> parts;
   for (int64_t i = 0; i < cuts.count(); ++i) {
     const Conv part = axis == 0 ? sliced(conv, 0, cuts[i], cuts[i]) : band_of(conv, axis, cuts[i]);
