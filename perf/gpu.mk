@@ -1,4 +1,4 @@
-# `make bench-gpu`. It needs a GPU, and a Python whose PyTorch and torchvision are built for CUDA.
+# `make bench-gpu`. It needs a GPU, and a Python with matplotlib and the CUDA builds of PyTorch and torchvision.
 
 BENCH_GPU_PYTHON ?= $(PYTHON)
 
@@ -6,4 +6,4 @@ BENCH_GPU_PYTHON ?= $(PYTHON)
 
 # `make` puts .venv, which has no PyTorch, first on the path.
 bench-gpu: build
-	PATH="$${PATH#*:}" $(BENCH_GPU_PYTHON) -m perf.gpu $(BENCH_FLAGS)
+	PATH="$${PATH#*:}" $(BENCH_GPU_PYTHON) -m perf.gpu --chart build/perf/gpu.svg $(BENCH_FLAGS)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .chart import draw_speedups
+
 
 @dataclass(frozen=True)
 class Result:
@@ -78,26 +80,6 @@ def print_summary(groups: dict[str, list[Result]]) -> None:
     print_table(["Work", "Peer", "Cases", "Geometric mean", "Lowest", "Highest"], rows)
 
 
-def draw(groups: dict[str, list[Result]], path: Path) -> None:
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    rows = summary(groups)
-    figure = Figure(figsize=(9, 1 + 0.25 * len(rows)), layout="constrained")
-    axes = figure.subplots()
-    for position, (_, _, speedups) in enumerate(rows):
-        axes.plot([min(speedups), max(speedups)], [position] * 2, color="lightsteelblue", linewidth=4)
-        axes.plot(statistics.geometric_mean(speedups), position, "o", color="navy")
-    axes.axvline(1, color="gray", linewidth=1)
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_yticks(range(len(rows)), [f"{group} / {peer}" for group, peer, _ in rows], fontsize=8)
-    axes.set_ylim(len(rows), -1)
-    axes.set_xlabel("Peer's time over zdnn's: geometric mean and range")
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "zdnn"}):
-        figure.savefig(path, metadata={"Date": None})
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="pytest-benchmark's JSON file")
@@ -108,7 +90,7 @@ def main() -> None:
         print_group(group, results)
     print_summary(groups)
     if options.chart:
-        draw(groups, options.chart)
+        draw_speedups({f"{group} / {peer}": each for group, peer, each in summary(groups)}, options.chart)
         print(f"\nThe chart is in {options.chart}")
 
 

@@ -117,7 +117,7 @@ def test_settings_are_added_and_existing_ones_kept():
     ],
 )
 def test_xla_is_told_to_use_no_cuda_graphs(given, added):
-    seen = output_of("run", "printenv", "XLA_FLAGS", environment={"XLA_FLAGS": given})
+    seen = output_of("run", "--device", "cpu", "printenv", "XLA_FLAGS", environment={"XLA_FLAGS": given})
     assert seen == given + " --xla_gpu_enable_command_buffer=" * added + "\n"
 
 

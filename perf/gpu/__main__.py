@@ -32,6 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--case-seconds", type=int, default=60, help="give up on a contender's case after this long")
     add("--benchmark-mode", action="store_true", help="set torch.backends.cudnn.benchmark")
     add("--top-kernels", type=int, default=0, metavar="N", help="list zdnn's N longest kernels in each case")
+    add("--chart", type=Path, metavar="FILE", help="an SVG or PNG file to draw; needs matplotlib")
     add("--brief", action="store_true", help="leave out the tables of single layers")
     return parser.parse_args()
 
@@ -110,6 +111,8 @@ def main() -> int:
     run |= {"seconds": time.monotonic() - began, "cases_left_out": len(chosen) - len(run["cases"])}
     options.json.write_text(json.dumps(run))
     report.print_run(run, options.brief)
+    if options.chart and run["cases"]:
+        report.draw(run, options.chart)
     return 1 if report.faults(run) or not run["cases"] else 0
 
 

@@ -1,4 +1,4 @@
-"""Prints a run of the GPU benchmarks as Markdown: `python -m perf.gpu.report FILE`."""
+"""Prints a run of the GPU benchmarks as Markdown: `python -m perf.gpu.report FILE [CHART]`."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from ..chart import draw_speedups
 from ..report import print_table
 from .contenders import PEERS, ZDNN_SETTINGS
 
 VERSION = 1  # Of the JSON file.
+
+PEER_LABELS = {"cudnn": "NVIDIA's cuDNN", "off": "cuDNN off"}
 
 Case = dict[str, Any]
 
@@ -135,10 +138,27 @@ def faults(run: dict[str, Any]) -> list[str]:
     return found
 
 
-def print_run(run: dict[str, Any], brief: bool = False) -> None:
+def tables_of(run: dict[str, Any]) -> dict[str, list[Case]]:
     tables: dict[str, list[Case]] = defaultdict(list)
     for case in run["cases"]:
         tables[case["table"]].append(case)
+    return tables
+
+
+def draw(run: dict[str, Any], path: Path) -> None:
+    """Each table against each peer, for the first of zdnn's contenders, in the table's first mode."""
+    rows = {}
+    ours = next(iter(ours_in(run["cases"][0])))
+    for peer in PEERS:
+        for table, cases in tables_of(run).items():
+            ratios = [ratio for case in cases if (ratio := speedup(case, ours, peer, case["modes"][0]))]
+            if ratios:
+                rows[f"{table} / {PEER_LABELS[peer]}"] = ratios
+    draw_speedups(rows, path)
+
+
+def print_run(run: dict[str, Any], brief: bool = False) -> None:
+    tables = tables_of(run)
     about = next((about for about in run["contenders"].values() if "gpu" in about), None)
     if about:
         print(f"# {about['gpu']}, PyTorch {about['torch']}, cuDNN {about['cudnn']}\n")
@@ -164,3 +184,5 @@ if __name__ == "__main__":
     if saved["version"] != VERSION:
         sys.exit(f"these results have version {saved['version']}, not {VERSION}")
     print_run(saved)
+    if sys.argv[2:]:
+        draw(saved, Path(sys.argv[2]))

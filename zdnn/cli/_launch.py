@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from zdnn.cli import CommandError
+from zdnn.cli._cuda_probe import cuda_engine_serves
 from zdnn.locate import library_dir
 
 # With an audit module, glibc sizes static thread-local storage before it has seen the program's libraries.
@@ -99,7 +100,7 @@ def _xla_settings(current: Mapping[str, str]) -> dict[str, str]:
 
 def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
     """The variables to set, on top of `current`, to put a program on zdnn."""
-    variables = _loader_settings(options, current) | _xla_settings(current)
+    variables = _loader_settings(options, current)
     if options.device:
         variables["ZDNN_DEVICE"] = options.device
     if options.cudnn_version:
@@ -107,4 +108,8 @@ def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[st
     if options.trace:
         variables["CUDNN_LOGLEVEL_DBG"] = "3"
         variables["CUDNN_LOGDEST_DBG"] = current.get("CUDNN_LOGDEST_DBG") or "stderr"
+    # XLA records cuDNN's work into CUDA graphs, which cannot hold a staged call.
+    without_graphs = _xla_settings(current)
+    if without_graphs and (options.host_cuda or not cuda_engine_serves({**current, **variables})):
+        variables |= without_graphs
     return variables

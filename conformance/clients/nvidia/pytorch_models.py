@@ -48,6 +48,17 @@ def resnet50_f16_channels_last():
     return {"logits": calibrated_resnet50().to(**form)(normal(2, 3, 224, 224).to(**form))}
 
 
+def resnet50_from_a_cuda_graph():
+    model, images, graph = calibrated_resnet50(), normal(2, 3, 224, 224), torch.cuda.CUDAGraph()
+    model(images)
+    with torch.cuda.graph(graph):
+        logits = model(images)
+    model(normal(4, 3, 256, 256))  # A larger call must leave the graph's scratch memory alone.
+    images.copy_(normal(2, 3, 224, 224))
+    graph.replay()
+    return {"logits": logits}
+
+
 def convolution_gradients():
     x, w = normal(4, 16, 30, 30), normal(32, 16, 3, 3).requires_grad_()
     # The input is still being computed when cuDNN is called, so only work in stream order is right.

@@ -17,6 +17,7 @@ APPLICATIONS = {"whisper_encoder": F32, "training_step": F32, "vae_decoder_f16":
 CLASSIFIERS = {
     "resnet50_f32": F32,
     "resnet50_f16_channels_last": F16,
+    "resnet50_from_a_cuda_graph": F32,
     "convolution_gradients": F32,
     "convolution_gradients_on_a_side_stream": F32,
 }
