@@ -62,7 +62,7 @@ FUNCTION void add_dense_positions(Sums sums, GLOBAL const Element* source, GLOBA
   }
 }
 
-RESIDENT_KERNEL(kDepthwiseThreads, VECTOR == 1 ? 6 : 4)
+RESIDENT_KERNEL(kDepthwiseThreads, VECTOR == 1 ? 6 : sizeof(Element) == 2 ? 4 : 3)
 (GLOBAL const Element* source, GLOBAL const Element* gradient, Depthwise shape, GLOBAL float* partial_sums,
  int pitch) {
   SHARED float shared[kSquareTaps * VECTOR][kDepthwiseThreads];

@@ -17,7 +17,7 @@ struct Tile {
   Method method;
   Sum sum;
   int rows, columns, depth, part_rows, part_columns, stages, passes, resident;
-  double step_ns, lone_step_ns, block_ns;
+  double lone_step_ns, added_step_ns, block_ns;
 };
 
 #define TILE(method, sum, rows, columns, ...) \
@@ -113,12 +113,12 @@ int64_t result_floats(const Extents& extents) {
 
 // Phases differ in length, and the longest block may outlast all the others.
 double estimated_ns(const Tile& tile, const Tiling& tiling, const Profile& profile, const Extents& extents) {
-  constexpr double kSecondPassNs = 3000, kNsOfPartialSum = 0.003;
+  constexpr double kSecondPassNs = 2300, kNsOfPartialSum = 0.0015;
   const int64_t blocks =
       tiling.row_tiles * tiling.column_tiles * extents.phases * extents.batches * tiling.slices;
   // The busiest multiprocessor runs its blocks `resident` at a time.
   const auto round_ns = [&](int64_t together, double share) {
-    const double step_ns = std::max(together * tile.step_ns, tile.lone_step_ns);
+    const double step_ns = tile.lone_step_ns + (together - 1) * tile.added_step_ns;
     return together == 0 ? 0 : tile.block_ns + share * tiling.slice_steps * step_ns;
   };
   const int64_t most = ceil_div(blocks, profile.multiprocessors);
@@ -133,19 +133,20 @@ struct SliceCounts {
 };
 
 // Long sums are sliced for accuracy's sake too, as far as a modest workspace allows.
-SliceCounts slice_counts(const Extents& extents) {
-  constexpr int64_t kMostPartialFloats = 16 << 20, kMostSlices = 1024, kLongestPositions = 16384,
-                    kLongestChunks = 4096;
+SliceCounts slice_counts(DataType type, const Extents& extents) {
+  constexpr int64_t kMostPartialFloats = 16 << 20, kMostSlices = 4096;
   if (extents.phases > 1) return {1, 1};
   const int64_t most = std::clamp<int64_t>(kMostPartialFloats / result_floats(extents), 1, kMostSlices);
-  const int64_t longest = extents.sums_positions ? kLongestPositions : kLongestChunks;
-  return {std::min(most, ceil_div(extents.sum_length, longest)), most};
+  const int64_t terms = extents.sum_length * (extents.sums_positions ? 1 : kChunkBytes / size_of(type));
+  // A matrix instruction adds 16 terms with one rounding.
+  const int64_t most_terms = type == DataType::f32 ? 8192 : 16384;
+  return {std::min(most, ceil_div(terms, most_terms)), most};
 }
 
 }  // namespace
 
 Tiling choose_tiling(const Profile& profile, DataType type, const Extents& extents) {
-  const SliceCounts counts = slice_counts(extents);
+  const SliceCounts counts = slice_counts(type, extents);
   std::optional<Tiling> best;
   double best_ns = 0;
   for (const Tile& tile : kTiles) {
