@@ -5,6 +5,9 @@
 
 namespace zdnn::gpu {
 
+// The number of pixels, or of taps.
+inline int64_t plane_of(const Tensor& tensor) { return tensor.dims().from(2).product(); }
+
 // [outer, inner, spatial...] with three spatial axes.
 inline Tensor with_three_spatial_axes(Tensor tensor) {
   while (tensor.rank() < 2 + kSpatialAxes) tensor = tensor.with_unit_axis(2);

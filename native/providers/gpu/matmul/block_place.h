@@ -17,6 +17,12 @@ FUNCTION int take_digit(u32* number, Divisor base) {
   return digit;
 }
 
+// How many taps lie less than `distance` past the first.
+FUNCTION u32 taps_within(const SlidingAxis* axis, int distance) {
+  const int taps = quotient(greatest(distance, 0) + axis->dilation.value - 1, axis->dilation);
+  return least(taps, axis->taps.value);
+}
+
 typedef struct {
   int first_row, first_column;
   int phase, slice;

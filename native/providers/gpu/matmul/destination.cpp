@@ -1,6 +1,8 @@
 #include "providers/gpu/matmul/destination.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace zdnn::gpu {
 namespace {
@@ -20,7 +22,7 @@ class TailMatcher {
     if ((sum->op == Op::max || sum->op == Op::max_or_nan) && sum->operands[1]->op == Op::constant) {
       found_.floor_kind = sum->op == Op::max ? kFloorReplacesNan : kFloorKeepsNan;
       found_.floor = static_cast<float>(sum->operands[1]->value);
-      if (found_.floor != found_.floor) return std::nullopt;
+      if (std::isnan(found_.floor)) return std::nullopt;
       // Rounding and a floor of zero give the same in either order.
       sum = without_cast(sum->operands[0], found_.floor == 0 ? output_.tensor.type() : DataType::f32);
     }
@@ -52,6 +54,9 @@ class TailMatcher {
       return !std::exchange(has_product_, true);
     }
     if (found_.residual || !is_on_device(value) || !value->tensor.layout.matches(output_.tensor.layout))
+      return false;
+    // Only the thread that writes an element may read its old value.
+    if (value->tensor.buffer == output_.tensor.buffer && !value->tensor.same_view(output_.tensor))
       return false;
     found_.residual = as_result_(value->tensor);
     found_.beta = factor;
@@ -132,13 +137,13 @@ Result result_for(const Destination& destination) {
   const Tensor& tensor = destination.tensor;
   Result result{};
   for (int i = 0; i < kSpatialAxes; ++i) {
-    const int size = static_cast<int>(tensor.dims()[kFirstSpatial + i]);
+    const int size = narrow(tensor.dims()[kFirstSpatial + i]);
     result.axes[i] = {divisor(size), 1, size, stride_of(tensor, kFirstSpatial + i)};
   }
   result.outer_stride = stride_of(tensor, kOuterAxis);
   result.column_stride = stride_of(tensor, kLastAxis);
-  result.rows = static_cast<int>(tensor.dims().slice(kOuterAxis, kLastAxis).product());
-  result.columns = static_cast<int>(tensor.dims()[kLastAxis]);
+  result.rows = narrow(tensor.dims().slice(kOuterAxis, kLastAxis).product());
+  result.columns = narrow(tensor.dims()[kLastAxis]);
   result.type = stored_type(tensor.type());
   result.runs_along_rows = runs_along_rows(tensor);
   const Dims row_axes = Dims::iota(kLastAxis).from(kOuterAxis);
@@ -182,8 +187,7 @@ Tensor partial_sums_for(PlanBuilder& builder, const Destination& destination, co
 void sum_slices(PlanBuilder& builder, const std::string& name, const Tensor& partial_sums,
                 const Destination& destination, const Result& result) {
   const Dims& dims = destination.tensor.dims();
-  const int slices = static_cast<int>(partial_sums.dims()[0]),
-            pitch = static_cast<int>(partial_sums.dims().back());
+  const int slices = narrow(partial_sums.dims()[0]), pitch = narrow(partial_sums.dims().back());
   constexpr int kManySlices = 24;
   const int rows = slices < kManySlices ? 32 : 8, columns = slices < kManySlices ? 32 : 16;
   const int64_t across = ceil_div(result.columns, columns), down = ceil_div(result.rows, rows);

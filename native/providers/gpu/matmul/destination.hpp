@@ -56,6 +56,9 @@ Tensor partial_sums_for(PlanBuilder& builder, const Destination& destination, co
 void sum_slices(PlanBuilder& builder, const std::string& name, const Tensor& partial_sums,
                 const Destination& destination, const Result& result);
 
+// For a kernel's field. The caller has checked that the value fits, or the kernel wraps in the same way.
+inline int narrow(int64_t value) { return static_cast<int>(value); }
+
 // The stride of an axis of size 1 means nothing, and may not fit a kernel's fields.
 inline int64_t stride_of(const Tensor& tensor, int axis) {
   return tensor.dims()[axis] == 1 ? 0 : tensor.layout.strides[axis];

@@ -14,9 +14,11 @@ constexpr int kBatchAxes = 2;
 
 Dims batch_dims(const Tensor& matrices) { return matrices.dims().slice(0, matrices.rank() - 2); }
 
+Dims matrix_dims(const Tensor& matrices) { return matrices.dims().from(matrices.rank() - 2); }
+
 // With the batch axes of `like`.
 Tensor broadcast_batches(const Tensor& factor, const Tensor& like) {
-  return factor.broadcast(batch_dims(like).joined(factor.dims().from(factor.rank() - 2)));
+  return factor.broadcast(batch_dims(like).joined(matrix_dims(factor)));
 }
 
 void add_tail_tensors(const Output& output, std::vector<Tensor>& tensors) {
@@ -41,7 +43,7 @@ Dims merged_batch_dims(const std::vector<Tensor>& tensors) {
 
 // [batch, batch, lines, channels] with three axes of size 1 from `position` on.
 Tensor with_product_axes(const Tensor& matrices, const Dims& batches, int position) {
-  Tensor view = *matrices.reshaped(batches.joined(matrices.dims().from(matrices.rank() - 2)));
+  Tensor view = *matrices.reshaped(batches.joined(matrix_dims(matrices)));
   for (int i = 0; i < kSpatialAxes; ++i) view = view.with_unit_axis(position);
   return view;
 }
@@ -71,37 +73,42 @@ Product product_of(const Profile& profile, const Tensor& src, const Tensor& weig
   return elements_to_pack(profile, across) < elements_to_pack(profile, along) ? across : along;
 }
 
-// Weights that all matrices share make one tall product, whose tiles are fuller.
+// Makes the inner batch the images, and each matrix's rows the positions along the last spatial axis.
 Tensor batches_as_rows(const Tensor& tensor) {
   return tensor.transposed(kOuterAxis, kLastAxis - 1).transposed(kInnerBatch, kOuterAxis);
+}
+
+// For more batch axes than a product has room for: copies make them one.
+void multiply_with_flat_batches(PlanBuilder& builder, const Tensor& src, const Tensor& weights,
+                                const Output& dst) {
+  const auto flat = [&](const Tensor& matrices) {
+    return builder.reshaped(matrices, Dims{batch_dims(matrices).product()}.joined(matrix_dims(matrices)));
+  };
+  const Tensor flat_src = flat(src), flat_weights = flat(weights);
+  const Layout packed = Layout::packed(dst.is_plain() ? dst.tensor.type() : DataType::f32, dst.tensor.dims());
+  builder.produce(dst, packed,
+                  [&](const Tensor& result) { matmul(builder, flat_src, flat_weights, flat(result)); });
 }
 
 Answer<> take_matmul(PlanBuilder& builder, const Matmul& work) {
   const Output& dst = work.dst;
   const Tensor src = broadcast_batches(work.src, dst.tensor),
                weights = broadcast_batches(work.weights, dst.tensor);
-  std::vector<Tensor> tensors{dst.tensor, src, weights};
-  // produce_product may store to a compact temporary instead.
-  tensors.push_back(dst.tensor.reinterpreted(dst.tensor.layout.compact(DataType::f32)));
+  if (const auto obstacle = obstacle_in_types(src, weights)) return *obstacle;
+  // produce_product may store to a compact temporary instead of the destination.
+  const Tensor temporary = dst.tensor.reinterpreted(dst.tensor.layout.compact(DataType::f32));
+  std::vector<Tensor> tensors{dst.tensor, temporary, src, weights};
   add_tail_tensors(dst, tensors);
   const Dims batches = merged_batch_dims(tensors);
   if (batches.size() > kBatchAxes) {
-    if (!is_kernel_type(src.type()) || !is_kernel_type(weights.type()))
-      return Declined{"the factors are not f32, f16 or bf16"};
-    const Dims flat{batches.product()};
-    const auto packed = [&](const Tensor& factor) {
-      return builder.reshaped(factor, flat.joined(factor.dims().from(factor.rank() - 2)));
-    };
-    const Tensor packed_src = packed(src), packed_weights = packed(weights);
-    builder.produce(
-        dst, Layout::packed(dst.is_plain() ? dst.tensor.type() : DataType::f32, dst.tensor.dims()),
-        [&](const Tensor& result) { matmul(builder, packed_src, packed_weights, packed(result)); });
+    multiply_with_flat_batches(builder, src, weights, dst);
     return Done{};
   }
 
   Product product = product_of(profile_of(builder), src, weights, batches);
   const bool is_along = product.direction == ConvDirection::forward;
-  const bool is_tall = is_along && stride_of(product.partner, kInnerBatch) == 0 && batches[kInnerBatch] > 1;
+  // Weights that all matrices share make one tall product, whose tiles are fuller.
+  const bool is_tall = is_along && batches[kInnerBatch] > 1 && stride_of(product.partner, kInnerBatch) == 0;
   if (is_tall) {
     const int64_t rows = product.source.dims()[kOuterAxis];
     product = {product.direction, Window({rows}, {rows}, {1}, {1}, {1}, {0}), batches_as_rows(product.source),

@@ -31,9 +31,9 @@ Packing packing_for(const Tensor& from, const Tensor& to) {
     packing.strides[i] = exists ? strides[i] : 0;
     if (i > 0 && packing.strides[i] % chunk_elements != 0) packing.moves_squares = false;
   }
-  packing.lines = static_cast<int>(lines.dims.product());
-  packing.channels = static_cast<int>(from.dims()[kLastAxis]);
-  packing.line_chunks = static_cast<int>(to.dims()[kLastAxis] / chunk_elements);
+  packing.lines = narrow(lines.dims.product());
+  packing.channels = narrow(from.dims()[kLastAxis]);
+  packing.line_chunks = narrow(to.dims()[kLastAxis] / chunk_elements);
   // A thread that reads single elements needs more neighbours along the lines to fill a memory transaction.
   const int most_chunk_bits = packing.moves_squares ? 3 : 2;
   while (packing.chunk_bits < most_chunk_bits && 1 << packing.chunk_bits < packing.line_chunks)
@@ -42,7 +42,7 @@ Packing packing_for(const Tensor& from, const Tensor& to) {
   const int64_t block_lines =
       (kPackThreads >> packing.chunk_bits) * (packing.moves_squares ? chunk_elements : 1);
   packing.chunk_blocks = divisor(across);
-  packing.blocks = static_cast<int>(across * ceil_div(packing.lines, block_lines));
+  packing.blocks = narrow(across * ceil_div(packing.lines, block_lines));
   return packing;
 }
 

@@ -1,5 +1,6 @@
 #include "providers/gpu/matmul/product.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "providers/gpu/matmul/packing.hpp"
@@ -10,8 +11,6 @@ namespace {
 
 // Leaves room for the parts of tiles that overhang.
 constexpr int64_t kLargestCount = (int64_t{1} << 31) - (1 << 16);
-
-int narrow(int64_t value) { return static_cast<int>(value); }
 
 bool sums_positions(const Product& product) { return product.direction == ConvDirection::backward_weights; }
 
@@ -63,14 +62,14 @@ int64_t chunk_stride(const Tensor& factor, int axis) {
 
 AxisPhases phases_along(ConvDirection direction, const WindowAxis& axis, int64_t filter_stride) {
   const auto [first_phase, phases, tap_period] = phased(direction, axis);
-  AxisPhases along{divisor(phases),
-                   divisor(tap_period),
-                   narrow((axis.taps - 1) % tap_period + 1),
-                   divisor(std::max<int64_t>(first_phase.taps - 1, 1)),
-                   narrow(axis.dilation),
-                   narrow(filter_stride),
-                   narrow(round_up(axis.pad, phases) - axis.pad)};
-  if (first_phase.taps == 1) along.fewer_taps.value = 0;
+  AxisPhases along{};
+  along.phases = divisor(phases);
+  along.tap_period = divisor(tap_period);
+  along.full_phases = narrow((axis.taps - 1) % tap_period + 1);
+  if (first_phase.taps > 1) along.fewer_taps = divisor(first_phase.taps - 1);
+  along.filter_dilation = narrow(axis.dilation);
+  along.filter_stride = narrow(filter_stride);
+  along.first_written = narrow(round_up(axis.pad, phases) - axis.pad);
   return along;
 }
 
@@ -85,17 +84,15 @@ Factors factors_for(const Product& product, const Extents& extents, const Tensor
     const int64_t source_stride = chunk_stride(source, kFirstSpatial + i);
     const int64_t filter_stride = chunk_stride(partner, kFirstSpatial + i);
     SlidingAxis& sliding = factors.axes[i];
-    sliding = {divisor(axis.dst),
-               divisor(axis.taps),
-               divisor(axis.dilation),
-               narrow(axis.src),
-               narrow(axis.stride),
-               narrow(-axis.pad),
-               narrow(source_stride),
-               narrow(source_stride * axis.dilation),
-               narrow(filter_stride),
-               0,
-               0};
+    sliding.positions = divisor(axis.dst);
+    sliding.taps = divisor(axis.taps);
+    sliding.dilation = divisor(axis.dilation);
+    sliding.size = narrow(axis.src);
+    sliding.stride = narrow(axis.stride);
+    sliding.origin = narrow(-axis.pad);
+    sliding.source_stride = narrow(source_stride);
+    sliding.source_tap_stride = narrow(source_stride * axis.dilation);
+    sliding.partner_stride = narrow(filter_stride);
     factors.phases[i] = phases_along(product.direction, window[i], filter_stride);
     if (product.direction == ConvDirection::backward_data) {
       const int64_t tap_period = factors.phases[i].tap_period.value;
@@ -143,10 +140,8 @@ Result result_of(const Extents& extents, const Factors& factors, const Tensor& s
 
 // One slice's partial sums as a result.
 Result result_of_slices(const Tensor& partial_sums) {
-  const Tensor slice = partial_sums.without_axis(0)
-                           .with_unit_axis(kFirstSpatial)
-                           .with_unit_axis(kFirstSpatial)
-                           .with_unit_axis(kFirstSpatial);
+  Tensor slice = partial_sums.without_axis(0);
+  for (int i = 0; i < kSpatialAxes; ++i) slice = slice.with_unit_axis(kFirstSpatial);
   Result result = result_for({slice});
   result.slice_stride = partial_sums.layout.strides[0];
   return result;
@@ -176,14 +171,21 @@ DataType factor_type(const Profile& profile, const Product& product) {
   return type == DataType::bf16 && !has_bf16_kernels ? DataType::f32 : type;
 }
 
+std::optional<Declined> obstacle_in_types(const Tensor& source, const Tensor& partner) {
+  if (is_kernel_type(source.type()) && is_kernel_type(partner.type())) return std::nullopt;
+  return Declined{"the factors are not f32, f16 or bf16"};
+}
+
 std::optional<Declined> obstacle_to(const Product& product) {
-  if (!is_kernel_type(product.source.type()) || !is_kernel_type(product.partner.type())) {
-    return Declined{"the factors are not f32, f16 or bf16"};
-  }
+  if (auto obstacle = obstacle_in_types(product.source, product.partner)) return obstacle;
   const Window window = simplified(product.window);
+  if (!has_small_coordinates(window)) return Declined{"the window reaches too far"};
   double phases = 1;
   for (const WindowAxis& axis : window) phases *= phased(product.direction, axis).phases;
-  if (!has_small_coordinates(window) || phases > kLargestCount) return Declined{"the window reaches too far"};
+  // Each phase has blocks of its own, even if it writes nothing.
+  constexpr int64_t kMostIdlePhases = 1 << 16;
+  if (phases > kMostIdlePhases + window.product(&WindowAxis::src))
+    return Declined{"the strides dwarf the image"};
 
   // f32 has the most chunks, and the 16-bit types the most padding.
   constexpr int64_t kFewestInChunk = 4, kMostInChunk = 8;
@@ -195,7 +197,7 @@ std::optional<Declined> obstacle_to(const Product& product) {
     largest = std::max(
         {largest, dims.back(), dims.erased(kLastAxis).product() * ceil_div(dims.back(), kFewestInChunk)});
   }
-  constexpr int64_t kFewestRows = 16, kFewestColumns = 4;
+  constexpr int64_t kFewestRows = 32, kFewestColumns = 4;
   const double most_blocks = phases * extents.batches * ceil_div(extents.rows, kFewestRows) *
                              ceil_div(extents.columns, kFewestColumns);
   if (largest > kLargestCount || most_blocks > kLargestCount) return Declined{"the tensors are too large"};
@@ -220,6 +222,7 @@ void multiply(PlanBuilder& builder, const std::string& name, const Product& prod
   const Tiling tiling = choose_tiling(profile, type, extents);
   factors.slice_length = narrow(tiling.slice_steps * tiling.step_length);
   if (tiling.strips && result.runs_along_rows) {
+    // A patch kernel's neighbouring rows stay within one row of one image, or within one tap.
     const int run = run_length(destination, {kLastAxis - 1});
     result.run_length = runs_along_width ? std::gcd(run, tiling.strips->period.value) : run;
   }
@@ -232,8 +235,9 @@ void multiply(PlanBuilder& builder, const std::string& name, const Product& prod
   const int64_t blocks =
       tiling.column_tiles * extents.phases * tiling.row_tiles * extents.batches * tiling.slices;
   const Launch tiles{Kernel::shipped(tiling.kernel), {blocks, 1, 1}, tiling.threads, tiling.shared_bytes};
-  if (tiling.slices == 1)
+  if (tiling.slices == 1) {
     return launch(builder, name, tiles, with_destination(builder, arguments, destination, result));
+  }
 
   const Tensor partial_sums = partial_sums_for(builder, destination, result, tiling.slices);
   launch(builder, name, tiles,

@@ -23,6 +23,7 @@ struct Product {
 
 // Why the kernels cannot compute the product, if they cannot.
 std::optional<Declined> obstacle_to(const Product& product);
+std::optional<Declined> obstacle_in_types(const Tensor& source, const Tensor& partner);
 
 // The type in which the factors are multiplied: their own, or f32.
 DataType factor_type(const Profile& profile, const Product& product);

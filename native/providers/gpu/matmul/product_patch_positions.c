@@ -1,8 +1,9 @@
-// The weights' gradient of a dense 3x3 window with stride 1, on the warps' matrix instructions.
+// The weights' gradient of a window that is a dense 3x3 with stride 1 in each of its planes, on the warps'
+// matrix instructions.
 //
-// A block computes all nine taps of ROWS channels by COLUMNS columns, so that it brings each source pixel to
-// shared memory once. A step is a rectangle of DEPTH positions. A fragment is 16 neighbours in one row, and
-// those of the source serve three rows of positions.
+// A block computes one plane's nine taps of ROWS channels by COLUMNS columns, so that it brings each source
+// pixel to shared memory once. A step is a rectangle of DEPTH positions. A fragment is 16 neighbours in one
+// row, and those of the source serve three rows of positions.
 #include "providers/gpu/matmul/strips.h"
 #include "providers/gpu/matmul/swizzle.h"
 #include "providers/gpu/matmul/warp_sums.h"
@@ -25,29 +26,55 @@ FUNCTION void fetch_column(LOCAL char* to, int pitch, GLOBAL const u32x4* tensor
 }
 
 // A thread brings one chunk of each pixel in a column of the patch, and likewise of the partner's rectangle.
-FUNCTION void fetch_rectangle(LOCAL char* stage, GLOBAL const u32x4* source, GLOBAL const u32x4* partner,
-                              const Factors* factors, const Strips* strips, bool has_columns, int number) {
-  const SlidingAxis *vertical = &factors->axes[1], *horizontal = &factors->axes[2];
-  const Rectangle rectangle = rectangle_at(strips, number, kHeight);
+typedef struct {
+  GLOBAL const u32x4 *source, *partner;  // At the thread's chunk.
+  int depth_tap;
+  bool has_columns;
+} Reader;
+
+FUNCTION void fetch_patch(LOCAL char* patch, const Reader* reader, const Factors* factors,
+                          const Strips* strips, const Rectangle* rectangle) {
+  const SlidingAxis *depth = &factors->axes[0], *vertical = &factors->axes[1],
+                    *horizontal = &factors->axes[2];
   const u32 thread = thread_index();
-  if (thread < kPatchPitch * kPatchChunks) {
-    const Pixel pixel = pixel_in(strips, &rectangle, 0, thread / kPatchChunks);
-    const u32 x = pixel.x + horizontal->origin;
-    const bool exists = pixel.image < strips->images && x < (u32)horizontal->size;
-    fetch_column(stage + swizzled(thread / kPatchChunks, thread % kPatchChunks, kPatchChunks),
-                 kPatchPitch * kPixelBytes, source,
-                 (u32)pixel.image * factors->source_image_stride + x * horizontal->source_stride,
-                 vertical->source_stride, pixel.y + vertical->origin, exists ? vertical->size : 0,
-                 kHeight + kHalo);
-  }
-  const Pixel pixel = pixel_in(strips, &rectangle, 0, thread / kPartnerChunks);
+  if (thread >= kPatchPitch * kPatchChunks) return;
+  const Pixel pixel = pixel_in(strips, rectangle, 0, thread / kPatchChunks);
+  const Plane plane = plane_of(factors, pixel.image);
+  const u32 z = first_source_depth(factors, plane) + reader->depth_tap * depth->dilation.value;
+  const u32 x = pixel.x + horizontal->origin;
+  const bool exists = (pixel.image < strips->images) & (z < (u32)depth->size) & (x < (u32)horizontal->size);
+  const u32 offset =
+      plane.image * factors->source_image_stride + z * depth->source_stride + x * horizontal->source_stride;
+  fetch_column(patch + swizzled(thread / kPatchChunks, thread % kPatchChunks, kPatchChunks),
+               kPatchPitch * kPixelBytes, reader->source, offset, vertical->source_stride,
+               pixel.y + vertical->origin, exists ? vertical->size : 0, kHeight + kHalo);
+}
+
+FUNCTION void fetch_partner(LOCAL char* tile, const Reader* reader, const Factors* factors,
+                            const Strips* strips, const Rectangle* rectangle) {
+  const SlidingAxis *depth = &factors->axes[0], *vertical = &factors->axes[1],
+                    *horizontal = &factors->axes[2];
+  const u32 thread = thread_index();
+  const Pixel pixel = pixel_in(strips, rectangle, 0, thread / kPartnerChunks);
+  const Plane plane = plane_of(factors, pixel.image);
   const bool exists =
-      has_columns && pixel.image < strips->images && pixel.x < (int)horizontal->positions.value;
-  fetch_column(
-      stage + kPatchBytes + swizzled(thread / kPartnerChunks, thread % kPartnerChunks, kPartnerChunks),
-      kPatchWidth * kPartnerChunks * kChunkBytes, partner,
-      (u32)pixel.image * factors->partner_outer_stride + (u32)pixel.x * horizontal->partner_stride,
-      vertical->partner_stride, pixel.y, exists ? vertical->positions.value : 0, kHeight);
+      reader->has_columns & (pixel.image < strips->images) & (pixel.x < (int)horizontal->positions.value);
+  const u32 offset = plane.image * factors->partner_outer_stride + plane.depth * depth->partner_stride +
+                     (u32)pixel.x * horizontal->partner_stride;
+  fetch_column(tile + swizzled(thread / kPartnerChunks, thread % kPartnerChunks, kPartnerChunks),
+               kPatchWidth * kPartnerChunks * kChunkBytes, reader->partner, offset, vertical->partner_stride,
+               pixel.y, exists ? vertical->positions.value : 0, kHeight);
+}
+
+// Adds a group of copies, which is empty if the rectangle lies beyond the slice's `end`.
+FUNCTION void fetch_rectangle(LOCAL char* stage, const Reader* reader, const Factors* factors,
+                              const Strips* strips, int number, int end) {
+  if (number < end) {
+    const Rectangle rectangle = rectangle_at(strips, number, kHeight);
+    fetch_patch(stage, reader, factors, strips, &rectangle);
+    fetch_partner(stage + kPatchBytes, reader, factors, strips, &rectangle);
+  }
+  end_copy_group();
 }
 
 // Keeps those of a source fragment's elements whose positions exist. The partner is zero at the others, but a
@@ -110,21 +137,21 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
   const int end =
       least(begin + factors.slice_length, strips.count * strips.tiles_down.value * strips.tiles_across.value);
   const int column_chunk = place.first_column / 8 + thread_index() % (u32)kPartnerChunks;
-  source += batch_offset(&place, factors.source_batch_strides) + place.first_row / 8 +
-            thread_index() % (u32)kPatchChunks;
-  partner += batch_offset(&place, factors.partner_batch_strides) + column_chunk;
-  const bool has_columns = column_chunk * 8 < factors.columns;
+  u32 depth_tap = place.first_row / 8;
+  const int first_chunk = take_digit(&depth_tap, factors.channel_chunks);
+  Reader reader;
+  reader.source = source + batch_offset(&place, factors.source_batch_strides) + first_chunk +
+                  thread_index() % (u32)kPatchChunks;
+  reader.partner = partner + batch_offset(&place, factors.partner_batch_strides) + column_chunk;
+  reader.depth_tap = depth_tap;
+  reader.has_columns = column_chunk * 8 < factors.columns;
 
   NO_UNROLL for (int step = 0; step < STAGES - 1; ++step) {
-    if (begin + step < end)
-      fetch_rectangle(shared + step * kStageBytes, source, partner, &factors, &strips, has_columns,
-                      begin + step);
-    end_copy_group();
+    fetch_rectangle(shared + step * kStageBytes, &reader, &factors, &strips, begin + step, end);
   }
   NO_UNROLL for (u32 row = thread_index(); row < kTaps * ROWS; row += kThreads) {
-    const int channels = factors.channel_chunks.value * 8;
-    tables.row_offsets[row] =
-        offset_of_row(&result, &place, row / ROWS * channels + place.first_row + row % ROWS);
+    const int chunk = (depth_tap * kTaps + row / ROWS) * factors.channel_chunks.value + first_chunk;
+    tables.row_offsets[row] = offset_of_row(&result, &place, chunk * 8 + row % ROWS);
   }
   locate_columns(&tables, &destination, &place, kThreads);
 
@@ -135,10 +162,7 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
     const u32x4 mask = mask_of_positions(&factors, &strips, &rectangle);
     WAIT_FOR_COPIES(STAGES - 2);
     block_barrier();
-    const int fetched = number + STAGES - 1;
-    if (fetched < end)
-      fetch_rectangle(shared + written_stage, source, partner, &factors, &strips, has_columns, fetched);
-    end_copy_group();
+    fetch_rectangle(shared + written_stage, &reader, &factors, &strips, number + STAGES - 1, end);
     multiply_rectangle(sums, shared + read_stage, mask, factors.axes[1].positions.value - rectangle.top);
     written_stage = read_stage;
     read_stage = read_stage == (STAGES - 1) * kStageBytes ? 0 : read_stage + kStageBytes;

@@ -1,4 +1,5 @@
-// A product over a dense 3x3 window with stride 1, on the warps' matrix instructions.
+// A product over a window that is a dense 3x3 with stride 1 in each of its planes, on the warps' matrix
+// instructions.
 //
 // product_mma.c brings each source pixel to shared memory nine times, and its speed is bound by that traffic.
 // Here a block's positions are a rectangle, and the patch of source under it is brought once. A fragment is
@@ -25,15 +26,18 @@ enum {
 
 // The offset of the chunk that belongs at `slot` in one of the patch's pixels.
 FUNCTION int offset_in_source(const Factors* factors, const Strips* strips, const Rectangle* rectangle,
-                              u32 number, int slot) {
+                              int depth_tap, u32 number, int slot) {
   const SlidingAxis *vertical = &factors->axes[1], *horizontal = &factors->axes[2];
   const int across = number % kPatchPitch;
   const Pixel pixel = pixel_in(strips, rectangle, number / kPatchPitch, across);
   const u32 y = pixel.y + vertical->origin, x = pixel.x + horizontal->origin;
   const bool exists = number < kPatchPixels && pixel.image < strips->images && y < (u32)vertical->size &&
                       x < (u32)horizontal->size;
-  const u32 offset = (u32)pixel.image * factors->source_image_stride + y * vertical->source_stride +
-                     x * horizontal->source_stride + (slot ^ swizzle_key(across, kPatchChunks));
+  const Plane plane = plane_of(factors, pixel.image);
+  const u32 z = first_source_depth(factors, plane) + depth_tap * factors->axes[0].dilation.value;
+  const u32 offset = plane.image * factors->source_image_stride + z * factors->axes[0].source_stride +
+                     y * vertical->source_stride + x * horizontal->source_stride +
+                     (slot ^ swizzle_key(across, kPatchChunks));
   return exists ? (int)offset : kPadding;
 }
 
@@ -104,12 +108,19 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
   LOCAL char* patches = shared + kPatchTaps * kStageBytes;
   const BlockPlace place = place_of_block(&grid, ROWS, COLUMNS);
   const Rectangle rectangle = rectangle_at(&strips, place.first_row / (u32)ROWS, kHeight);
-  // A slice is a range of channels, with all their taps.
-  const int slice_chunks = factors.slice_length / (u32)(kPatchTaps * kPatchTaps);
-  const int first_chunk = place.slice * slice_chunks;
-  const int steps = least(slice_chunks, factors.channel_chunks.value - first_chunk) / (u32)kPatchChunks;
+  // A slice is a range of channels, with all their taps. A step is one tap of the depth for kPatchChunks of
+  // them.
+  const int first_chunk = place.slice * factors.slice_length;
+  const int slice_chunks = least(factors.slice_length, factors.channel_chunks.value - first_chunk);
+  // The depth's taps that lie in the padding are skipped. They are the same for all of a strip.
+  const SlidingAxis* depth = &factors.axes[0];
+  const int front = first_source_depth(&factors, plane_of(&factors, rectangle.strip));
+  const int first_tap = taps_within(depth, -front),
+            taps = taps_within(depth, depth->size - front) - first_tap;
+  const int steps = taps * slice_chunks / (u32)kPatchChunks;
   source += batch_offset(&place, factors.source_batch_strides) + first_chunk;
-  partner += batch_offset(&place, factors.partner_batch_strides) + factors.partner_origin + first_chunk;
+  partner += batch_offset(&place, factors.partner_batch_strides) + factors.partner_origin +
+             first_tap * depth->partner_stride + first_chunk;
 
   const int line = thread_index() / (u32)kPatchChunks, slot = thread_index() % (u32)kPatchChunks;
   // What does not exist is cleared once, since no copy ever overwrites it.
@@ -123,18 +134,18 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
                shared + tap * kTapBytes + i * kThreads * kChunkBytes + swizzled(line, slot, kPatchChunks));
     }
   }
-  fetch_weights(true, shared, partner, &factors, column_offsets, 0);
+  fetch_weights(steps > 0, shared, partner, &factors, column_offsets, 0);
   REPEAT(i, kThreadPixels) {
     const int number = line + i * kLineStep;
-    pixel_offsets[i] = offset_in_source(&factors, &strips, &rectangle, number, slot);
+    pixel_offsets[i] = offset_in_source(&factors, &strips, &rectangle, first_tap, number, slot);
     REPEAT(patch, 2) {
       clear_if(pixel_offsets[i] == kPadding && number < kPatchPixels,
                patches + patch * kPatchBytes + (thread_index() + i * kThreads) * kChunkBytes);
     }
   }
-  fetch_patch(true, patches, source, pixel_offsets, 0, kThreadPixels);
+  fetch_patch(steps > 0, patches, source, pixel_offsets, 0, kThreadPixels);
   end_copy_group();
-  fetch_weights(true, shared, partner, &factors, column_offsets, 1);
+  fetch_weights(steps > 0, shared, partner, &factors, column_offsets, 1);
   end_copy_group();
 
   locate_rectangle(&tables, &factors, &strips, &rectangle, &result, &place);
@@ -142,6 +153,7 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
 
   // Weights are fetched two columns of the window ahead, and the next patch during the first two columns.
   Sums sums = {};
+  int chunk = 0;
   NO_UNROLL for (int step = 0; step < steps; ++step) {
     const bool has_next = step + 1 < steps;
     LOCAL char *patch = patches + (step & 1) * kPatchBytes, *next_patch = patches + (~step & 1) * kPatchBytes;
@@ -151,13 +163,15 @@ RESIDENT_KERNEL(kThreads, RESIDENT)
       multiply_column(sums, shared, patch, window_column, 0);
       if (window_column == 0) {
         fetch_weights(true, shared, partner, &factors, column_offsets, 2);
-        source += kPatchChunks;
-        partner += kPatchChunks;
+        chunk = chunk + kPatchChunks < slice_chunks ? chunk + kPatchChunks : 0;
+        source += kPatchChunks + (chunk == 0 ? depth->source_tap_stride - slice_chunks : 0);
+        partner += kPatchChunks + (chunk == 0 ? depth->partner_stride - slice_chunks : 0);
         fetch_patch(has_next, next_patch, source, pixel_offsets, 0, kThreadPixels / 2);
       } else {
         fetch_weights(has_next, shared, partner, &factors, column_offsets, window_column - 1);
-        if (window_column == 1)
+        if (window_column == 1) {
           fetch_patch(has_next, next_patch, source, pixel_offsets, kThreadPixels / 2, kThreadPixels);
+        }
       }
       end_copy_group();
       multiply_column(sums, shared, patch, window_column, 1);

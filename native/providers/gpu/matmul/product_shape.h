@@ -39,7 +39,7 @@ typedef struct {
   int columns;
   u32 guard_bits;    // The highest bit of each of the axes' fields.
   int sum_length;    // In chunks or in positions. With phases, that of the longest.
-  int slice_length;  // The part of the sum that one block takes.
+  int slice_length;  // The part of the sum that one block takes, in its kernel's unit.
   i64 source_batch_strides[2], partner_batch_strides[2];
 } Factors;
 

@@ -18,12 +18,6 @@ typedef struct {
   int columns_left;   // From that one on.
 } Reader;
 
-// How many taps lie less than `distance` past the first.
-FUNCTION u32 taps_within(const SlidingAxis* axis, int distance) {
-  const int taps = quotient(greatest(distance, 0) + axis->dilation.value - 1, axis->dilation);
-  return least(taps, axis->taps.value);
-}
-
 FUNCTION Position position_of_row(const Factors* factors, const int* origins, u32 row) {
   Position position = {0, factors->guard_bits};
   REPEAT(i, kSpatialAxes) {

@@ -31,3 +31,19 @@ FUNCTION Pixel pixel_in(const Strips* strips, const Rectangle* rectangle, int do
   const Pixel pixel = {rectangle->strip + (int)images_before, rectangle->top + down, x};
   return pixel;
 }
+
+// In three dimensions each position along the depth counts as an image.
+typedef struct {
+  u32 image, depth;
+} Plane;
+
+FUNCTION Plane plane_of(const Factors* factors, u32 image) {
+  const u32 depth = take_digit(&image, factors->axes[0].positions);
+  const Plane plane = {image, depth};
+  return plane;
+}
+
+// The source's plane under the window's first tap, which may lie in the padding.
+FUNCTION int first_source_depth(const Factors* factors, Plane plane) {
+  return plane.depth * factors->axes[0].stride + factors->axes[0].origin;
+}

@@ -61,35 +61,42 @@ bool suits_patches(const Extents& extents) {
   const auto is_dense_triple = [](const WindowAxis& axis) {
     return axis.taps == kPatchTaps && axis.stride == 1 && axis.dilation == 1;
   };
-  const auto& [depth, height, width] = static_cast<const std::array<WindowAxis, 3>&>(extents.window);
-  return depth.src == 1 && depth.dst == 1 && depth.taps == 1 && depth.pad == 0 && is_dense_triple(height) &&
-         is_dense_triple(width) && extents.phases == 1 && extents.channel_chunks % kPatchChunks == 0 &&
-         extents.images * (height.dst + 64) * (width.dst + kPatchWidth) <= INT32_MAX;
+  const WindowAxis &depth = extents.window[0], &height = extents.window[1], &width = extents.window[2];
+  const int64_t most_rows =
+      extents.images * depth.dst * (height.dst + kPatchWidth) * (width.dst + kPatchWidth);
+  return is_dense_triple(height) && is_dense_triple(width) && extents.phases == 1 &&
+         extents.channel_chunks % kPatchChunks == 0 && most_rows <= INT32_MAX;
 }
 
 bool serves(const Tile& tile, const Profile& profile, DataType type, const Extents& extents) {
-  if ((tile.sum == Sum::positions) != extents.sums_positions || shared_bytes_of(tile) > profile.shared_bytes)
+  if ((tile.sum == Sum::positions) != extents.sums_positions ||
+      shared_bytes_of(tile) > profile.shared_bytes) {
     return false;
+  }
   if (type == DataType::f32) return tile.method == Method::fma || tile.method == Method::dot;
   if (!profile.copies_asynchronously) return tile.method == Method::held;
   return tile.method == Method::mma || (tile.method == Method::patch && suits_patches(extents));
 }
 
-// All images share one strip if that takes fewer tiles than a strip for each.
+// All images share one strip if that takes fewer tiles than a strip for each. A sum over taps cannot share a
+// strip among planes that skip different taps.
 Strips strips_for(const Tile& tile, const Extents& extents) {
-  const WindowAxis& width = extents.window[2];
+  const WindowAxis &depth = extents.window[0], &width = extents.window[2];
+  const int images = static_cast<int>(extents.images * depth.dst);
   // The last window of an image may end in the padding before the next image.
   const bool shares_padding = width.pad >= 1 && width.dst + 1 - width.pad >= width.src;
   const int64_t period = round_up(width.dst + (shares_padding ? 1 : 2), std::min(extents.run_along_width, 4));
-  const int64_t shared = ceil_div((extents.images - 1) * period + width.dst, kPatchWidth);
+  const int64_t shared = ceil_div((images - 1) * period + width.dst, kPatchWidth);
   const int64_t alone = ceil_div(width.dst, kPatchWidth);
   const Divisor down = divisor(ceil_div(extents.window[1].dst, rectangle_height(tile)));
-  const int images = static_cast<int>(extents.images);
-  if (shared < alone * images) return {divisor(shared), down, divisor(period), 1, images};
+  const bool pads_depth = depth.pad > 0 || depth.source(depth.dst - 1, depth.taps - 1) >= depth.src;
+  const bool may_share = tile.sum == Sum::positions || !pads_depth;
+  if (may_share && shared < alone * images) return {divisor(shared), down, divisor(period), 1, images};
   return {divisor(alone), down, divisor((alone + 1) * kPatchWidth), images, images};
 }
 
-// The tiling whose one slice is the whole sum. The patch kernel for positions counts the sum in rectangles.
+// The tiling whose one slice is the whole sum. The patch kernels count the sum in chunks of channels, or in
+// rectangles.
 Tiling unsliced(const Tile& tile, DataType type, const Extents& extents) {
   Tiling tiling{std::string(tile.name) + "_" + to_text(type), threads_of(tile), shared_bytes_of(tile),
                 ceil_div(extents.rows, tile.rows), ceil_div(extents.columns, tile.columns)};
@@ -98,10 +105,16 @@ Tiling unsliced(const Tile& tile, DataType type, const Extents& extents) {
   if (tile.method == Method::patch) {
     const Strips& strips = tiling.strips.emplace(strips_for(tile, extents));
     const int64_t rectangles = int64_t{strips.tiles_across.value} * strips.tiles_down.value * strips.count;
-    const bool sums_rectangles = tile.sum == Sum::positions;
-    tiling.row_tiles = sums_rectangles ? extents.channel_chunks / kPatchChunks : rectangles;
-    tiling.step_length = sums_rectangles ? 1 : kWindowTaps * kPatchChunks;
-    if (sums_rectangles) sum_length = rectangles;
+    const int64_t planes = extents.window[0].taps;
+    if (tile.sum == Sum::positions) {
+      tiling.row_tiles = planes * extents.channel_chunks / kPatchChunks;
+      tiling.step_length = 1;
+      sum_length = rectangles;
+    } else {
+      tiling.row_tiles = rectangles;
+      tiling.step_repeats = planes;
+      sum_length = extents.channel_chunks;
+    }
   }
   tiling.slice_steps = ceil_div(sum_length, tiling.step_length);
   return tiling;
@@ -119,7 +132,7 @@ double estimated_ns(const Tile& tile, const Tiling& tiling, const Profile& profi
   // The busiest multiprocessor runs its blocks `resident` at a time.
   const auto round_ns = [&](int64_t together, double share) {
     const double step_ns = tile.lone_step_ns + (together - 1) * tile.added_step_ns;
-    return together == 0 ? 0 : tile.block_ns + share * tiling.slice_steps * step_ns;
+    return together == 0 ? 0 : tile.block_ns + share * tiling.slice_steps * tiling.step_repeats * step_ns;
   };
   const int64_t most = ceil_div(blocks, profile.multiprocessors);
   const double ns = most / tile.resident * round_ns(tile.resident, extents.mean_share) +

@@ -26,6 +26,7 @@ struct Tiling {
   int64_t row_tiles, column_tiles;
   int64_t slices = 1, slice_steps = 1;
   int64_t step_length = 1;            // In the unit of Factors::slice_length.
+  int64_t step_repeats = 1;           // A patch kernel takes each step for every plane of the window.
   std::optional<Strips> strips = {};  // For the patch kernels.
 };
 
