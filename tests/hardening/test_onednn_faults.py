@@ -85,6 +85,18 @@ def test_backward_data_stays_inside_its_tensor(cudnn):
     in_new_process(cudnn, write_gradients_that_end_at_a_page, OMP_NUM_THREADS="1")
 
 
+def convolve_odd_channels_beside_a_nan(cudnn):
+    call = Call(cudnn, "Forward", shape((2, 1025, 194), (16, 1025, 4), padding=2), BFLOAT16, CHANNELS_LAST)
+    values = call.first.values.copy()
+    values[:, 0, ::9] = np.nan
+    call.first.write(values)
+    call.run_and_check()
+
+
+def test_an_odd_last_channel_is_not_paired_with_the_next_pixel(cudnn):
+    in_new_process(cudnn, convolve_odd_channels_beside_a_nan, ONEDNN_MAX_CPU_ISA="AVX512_CORE_BF16")
+
+
 def keep_bf16_subnormals(cudnn, side):
     call = Call(cudnn, "Forward", shape((1, 32, side, side), (32, 32, 1, 1)), BFLOAT16, CHANNELS_LAST)
     call.first.write(call.first.values * 2.0**-130)

@@ -125,7 +125,12 @@ bool trips_amx_kernels(const Conv& conv) {
 bool gets_tested_kernel(OnednnBuilder& builder, const Conv& conv, DataType type) {
   if (trips_amx_kernels(conv) || overflows_onednn(conv)) return false;
   const std::string kernel = ConvPrimitive(builder, conv, type).kernel_name();
-  return kernel.find("brgconv") != std::string::npos || starts_with(kernel, "brdgmm");
+  // They load four bytes of channels at a time, so with fewer left they take in the next pixel, or leave the
+  // tensor.
+  const int64_t lanes = 4 / size_of(type);
+  const bool fills_lanes = conv.weights.dims()[1] % lanes == 0 &&
+                           (conv.direction == ConvDirection::forward || conv.weights.dims()[0] % lanes == 0);
+  return (fills_lanes && kernel.find("brgconv") != std::string::npos) || starts_with(kernel, "brdgmm");
 }
 
 bool suits_int8_kernels(OnednnBuilder& builder, const Conv& conv) {

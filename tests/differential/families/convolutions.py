@@ -44,7 +44,8 @@ def draw_channels(draw, most_pairs, fewest):
     return groups, *draw.sample([first, second], 2)
 
 
-def draw_shape(draw, ordinary=False, fewest_channels=1):
+def draw_shape(draw, ordinary=False, fewest_channels=1, unit=1):
+    """A group has a multiple of `unit` channels and filters."""
     rank = draw.one_of(1, 2, 2, 2, 2) if ordinary else draw.one_of(1, 2, 2, 2, 3)
     ordinary = ordinary or draw.chance(0.4)
     axes = [draw_axis(draw, rank, ordinary) for _ in range(rank)]
@@ -52,6 +53,7 @@ def draw_shape(draw, ordinary=False, fewest_channels=1):
     groups, channels, filters = draw_channels(
         draw, int(MOST_WEIGHTS * draw.most_work) // prod(taps), fewest_channels
     )
+    channels, filters = (count + -count % unit for count in (channels, filters))
     widest = groups * max(channels * prod(stride), filters)
     most_pixels = min(MOST_ELEMENTS // widest, MOST_PRODUCTS // (groups * channels * filters * prod(taps)))
     pixels = max(1, draw.one_of(int(most_pixels * draw.most_work), draw.budget(most_pixels)))
@@ -117,14 +119,15 @@ def check_in_place(cudnn, draw):
 
 def check_bf16(cudnn, draw):
     """The layers that some processors compute without widening."""
-    check_through_any_api(cudnn, draw, draw_shape(draw, ordinary=True, fewest_channels=16), BFLOAT16)
+    check_through_any_api(
+        cudnn, draw, draw_shape(draw, ordinary=True, fewest_channels=16, unit=draw.one_of(1, 2, 2)), BFLOAT16
+    )
 
 
 def check_int8(cudnn, draw):
+    layer = draw_shape(draw, unit=draw.one_of(1, 4))
     dtype, output_type = draw.one_of(INT8, INT8, UINT8), draw.one_of(INT8, FLOAT)
-    call = Call(
-        cudnn, "Forward", draw_shape(draw), dtype, draw_layouts(draw), *draw.blend(), output_type=output_type
-    )
+    call = Call(cudnn, "Forward", layer, dtype, draw_layouts(draw), *draw.blend(), output_type=output_type)
     if draw.chance(0.5):
         lowest = 0 if dtype is UINT8 else -128
         call.first.write(cudnn.random.integers(call.first.dims, lowest, lowest + 255))
