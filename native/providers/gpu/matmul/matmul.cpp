@@ -2,6 +2,7 @@
 #include "ops/matmul.hpp"
 
 #include "base/merged_axes.hpp"
+#include "providers/gpu/f64_matmul/f64_matmul.hpp"
 #include "providers/gpu/matmul/packing.hpp"
 #include "providers/gpu/matmul/product.hpp"
 #include "providers/gpu/provider.hpp"
@@ -94,6 +95,8 @@ Answer<> take_matmul(PlanBuilder& builder, const Matmul& work) {
   const Output& dst = work.dst;
   const Tensor src = broadcast_batches(work.src, dst.tensor),
                weights = broadcast_batches(work.weights, dst.tensor);
+  if (src.type() == DataType::f64 || weights.type() == DataType::f64)
+    return multiply_in_f64(builder, src, weights, dst);
   if (const auto obstacle = obstacle_in_types(src, weights)) return *obstacle;
   // produce_product may store to a compact temporary instead of the destination.
   const Tensor temporary = dst.tensor.reinterpreted(dst.tensor.layout.compact(DataType::f32));

@@ -1,0 +1,1 @@
+add_device_kernel(product_f64 product.c)
