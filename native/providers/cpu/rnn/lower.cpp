@@ -1,4 +1,5 @@
 #include "ops/dropout.hpp"
+#include "ops/rnn_reserve.hpp"
 #include "providers/cpu/common/optional_operands.hpp"
 #include "providers/cpu/provider.hpp"
 #include "providers/cpu/rnn/rnn.hpp"
@@ -15,7 +16,7 @@ class RnnLowering {
         shape_(problem.shape),
         net_(shape_.network),
         builder_(builder),
-        reserve_size_(rnn_reserve_size(net_, shape_.batch.rows)),
+        reserve_size_(net_, shape_.batch.rows),
         weights_(builder.external(P::kWeights, Layout::packed(net_.type, {net_.weight_count()}))),
         computed_weights_(weights_.layout.compact(scalar_type(net_.type))) {}
 
@@ -72,7 +73,7 @@ class RnnLowering {
   const RnnShape& shape_;
   const RnnNetwork& net_;
   PlanBuilder& builder_;
-  const RnnReserveSize reserve_size_;
+  const RnnReserveLayout reserve_size_;
   const Tensor weights_;
   const Layout computed_weights_;
 };
@@ -88,7 +89,7 @@ Answer<> take_network(PlanBuilder& builder, const RnnProblem& problem) {
 }
 
 Answer<int64_t> reserve_bytes(PlanBuilder&, const RnnReserveBytes& question) {
-  return rnn_reserve_size(question.network, question.rows).bytes;
+  return RnnReserveLayout(question.network, question.rows).bytes;
 }
 
 }  // namespace

@@ -15,13 +15,6 @@ struct RnnKernel {
   int64_t scratch_bytes;
 };
 
-// The reserve space holds no pointers. Forward training writes it up to `forward_bytes`, and the data
-// gradient writes the rest.
-struct RnnReserveSize {
-  int64_t forward_bytes, bytes;
-};
-RnnReserveSize rnn_reserve_size(const RnnNetwork& network, int64_t rows);
-
 // Own operands: x, hx, cx, y, hy, cy, and a DropoutDraw or NULL. Inference has no reserve space.
 RnnKernel rnn_forward_kernel(const RnnShape& shape, bool training);
 // Own operands: dy, hx, cx, dhy, dcy, dx, dhx, dcx.

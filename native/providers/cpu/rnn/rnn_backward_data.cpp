@@ -98,7 +98,7 @@ struct Scratch {
 template <class T>
 class Recurrence {
  public:
-  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
+  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnRows& schedule, int64_t pseudo_layer,
              const DirectionScratch<T>& scratch, const RnnReserve<T>& reserve, Matrix<T> dy)
       : net_(net),
         args_(args),
@@ -115,7 +115,7 @@ class Recurrence {
     prepare();
     RnnStep later = {};
     for (int64_t count = schedule_.steps() - 1; count >= -1; --count) {
-      const RnnStep step = count < 0 ? RnnStep{} : schedule_.step(direction_, count);
+      const RnnStep step = schedule_.step(direction_, count);
       take_step(step, later);
       later = step;
     }
@@ -196,7 +196,7 @@ class Recurrence {
 
   const RnnNetwork& net_;
   const KernelArgs args_;
-  const RnnSchedule& schedule_;
+  const RnnRows& schedule_;
   const int64_t pseudo_layer_, direction_;
   const DirectionScratch<T>& scratch_;
   const RnnActivations<T>& kept_;
@@ -228,7 +228,7 @@ void input_gradient(const RnnNetwork& net, const T* matrix, int64_t rows, Matrix
 template <class T>
 void run_backward(const RnnShape& shape, KernelArgs args) {
   const RnnNetwork& net = shape.network;
-  const RnnSchedule schedule(shape, args.get<const int32_t>(kRnnLengths));
+  const RnnRows schedule(shape, args.get<const int32_t>(kRnnLengths));
   const Scratch<T> scratch(shape, args.get<void>(kRnnScratch));
   const RnnReserve<T> reserve(net, shape.batch.rows, args.get<void>(kRnnReserve));
 

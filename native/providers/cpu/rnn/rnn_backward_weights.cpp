@@ -25,7 +25,7 @@ struct Scratch {
 };
 
 template <class T>
-void gather_previous(const RnnSchedule& schedule, int64_t direction, Matrix<T> output,
+void gather_previous(const RnnRows& schedule, int64_t direction, Matrix<T> output,
                      const Scratch<T>& scratch) {
   const int64_t width = scratch.h.row_stride;
   parallel_for(schedule.steps(), grain_for(schedule.sequences() * width),
@@ -61,7 +61,7 @@ void add_column_sums(int64_t rows, Matrix<T> terms, T* totals) {
 template <class T>
 void run_backward(const RnnShape& shape, KernelArgs args) {
   const RnnNetwork& net = shape.network;
-  const RnnSchedule schedule(shape, args.get<const int32_t>(kRnnLengths));
+  const RnnRows schedule(shape, args.get<const int32_t>(kRnnLengths));
   const Scratch<T> scratch(shape, args.get<void>(kRnnScratch));
   const RnnReserve<T> reserve(net, shape.batch.rows, args.get<void>(kRnnReserve));
   const int64_t rows = schedule.rows();

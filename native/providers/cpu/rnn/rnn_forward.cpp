@@ -74,7 +74,7 @@ struct DirectionScratch {
     bias = carver.take<T>(net.gate_units() + net.hidden);
     h = carver.take<T>(shape.batch.sequences, net.outputs);
     c = carver.take<T>(shape.batch.sequences, net.hidden);
-    if (!training) activations = {net, shape.batch.rows, carver};
+    if (!training) activations = take_activations<T>(net, shape.batch.rows, carver);
   }
 
   T *recurrent, *projection, *bias;
@@ -108,7 +108,7 @@ bool has_few_rows(int64_t at_a_time, int64_t in_all) { return at_a_time <= 2 || 
 template <class T>
 class Recurrence {
  public:
-  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnSchedule& schedule, int64_t pseudo_layer,
+  Recurrence(const RnnNetwork& net, KernelArgs args, const RnnRows& schedule, int64_t pseudo_layer,
              const DirectionScratch<T>& scratch, const RnnActivations<T>& activations, Matrix<T> output)
       : net_(net),
         args_(args),
@@ -207,7 +207,7 @@ class Recurrence {
 
   const RnnNetwork& net_;
   const KernelArgs args_;
-  const RnnSchedule& schedule_;
+  const RnnRows& schedule_;
   const int64_t pseudo_layer_;
   const DirectionScratch<T>& scratch_;
   const RnnActivations<T>& kept_;
@@ -235,7 +235,7 @@ void set_input_terms(const RnnNetwork& net, const T* matrix, int64_t rows, Matri
 template <class T>
 void run_forward(const RnnShape& shape, bool training, KernelArgs args) {
   const RnnNetwork& net = shape.network;
-  const RnnSchedule schedule(shape, args.get<const int32_t>(kRnnLengths));
+  const RnnRows schedule(shape, args.get<const int32_t>(kRnnLengths));
   const Scratch<T> scratch(shape, training, args.get<void>(kRnnScratch));
   const RnnReserve<T> reserve(net, shape.batch.rows, args.get<void>(kRnnReserve));
   const DropoutDraw* const dropout = args.get<const DropoutDraw>(kDropout);

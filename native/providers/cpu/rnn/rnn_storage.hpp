@@ -1,9 +1,10 @@
-// Where the recurrent kernels keep things. Inside them, sequences are sorted from the longest to the
-// shortest, and a matrix has one row for each step of each sequence that is still running, step after step.
+// Where the recurrent kernels keep things. Their rows are in the order of ops/rnn_schedule.hpp.
 #pragma once
 
 #include <vector>
 
+#include "ops/rnn_reserve.hpp"
+#include "ops/rnn_schedule.hpp"
 #include "providers/cpu/matmul/packed_matrix.hpp"
 #include "providers/cpu/random/dropout.hpp"
 #include "providers/cpu/rnn/rnn.hpp"
@@ -31,31 +32,11 @@ class Carver {
   int64_t bytes_ = 0;
 };
 
-// One step of one direction.
-struct RnnStep {
-  int64_t row, sequences;
-  // The first `carried` sequences ran in the step before, from `previous_row` on. The rest start here.
-  int64_t previous_row, carried;
-
-  // What sequence `b` had before this step, of a matrix that has a row for each step, or else its `initial`
-  // row.
-  template <class T>
-  const T* previous(int64_t b, Matrix<T> history, Matrix<T> initial) const {
-    return (b < carried ? history.at(previous_row + b, 0) : initial.at(b, 0)).data;
-  }
-};
-
-class RnnSchedule {
+// A schedule that moves the caller's tensors into its order and back.
+class RnnRows : public RnnSchedule {
  public:
-  RnnSchedule(const RnnShape& shape, const int32_t* lengths);
-
-  int64_t rows() const { return first_rows_.back(); }
-  int64_t steps() const { return first_rows_.size() - 1; }
-  int64_t sequences() const { return batch_.sequences; }
-  // The step that a direction takes after `count` others.
-  RnnStep step(int64_t direction, int64_t count) const;
-  // The row of the last step that a direction takes in sequence `b`; -1 if it is empty.
-  int64_t last_row(int64_t direction, int64_t b) const;
+  RnnRows(const RnnShape& shape, const int32_t* lengths)
+      : RnnSchedule(shape.batch.sequences, lengths), batch_(shape.batch), type_(shape.network.type) {}
 
   // Between the caller's x or y and a packed matrix.
   template <class T>
@@ -78,31 +59,28 @@ class RnnSchedule {
 
   RnnBatch batch_;
   DataType type_;
-  const int32_t* lengths_;
-  std::vector<int32_t> order_;       // The caller's number of each of our sequences.
-  std::vector<int64_t> first_rows_;  // Of each step, and the end.
 };
 
-// What the forward pass of one direction leaves behind, a row for each step.
+// The matrices of an RnnReserveLayout::Direction.
 template <class T>
 struct RnnActivations {
-  RnnActivations() = default;
-  RnnActivations(const RnnNetwork& network, int64_t rows, Carver& carver);
-
-  Matrix<T> gates;
-  Matrix<T> cells;        // LSTM: the cell state. GRU: the recurrent term of the new gate.
-  Matrix<T> unprojected;  // The output before its projection.
+  Matrix<T> gates, cells, unprojected;
 };
 
-// What the data gradient of one direction leaves for the weights' gradient.
 template <class T>
 struct RnnGradients {
-  RnnGradients(const RnnNetwork& network, int64_t rows, Carver& carver);
-
-  Matrix<T> input_terms, recurrent_terms;  // Of the gates. Only a GRU's two differ.
-  Matrix<T> projected;
+  Matrix<T> input_terms, recurrent_terms, projected;
 };
 
+// Inference keeps them in its scratch memory.
+template <class T>
+RnnActivations<T> take_activations(const RnnNetwork& network, int64_t rows, Carver& carver) {
+  return {carver.take<T>(rows, network.gate_units()),
+          carver.take<T>(rows, network.gates() > 1 ? network.hidden : 0),
+          carver.take<T>(rows, network.is_projected() ? network.hidden : 0)};
+}
+
+// `buffer` is NULL in inference, which leaves this empty.
 template <class T>
 struct RnnReserve {
   RnnReserve(const RnnNetwork& network, int64_t rows, void* buffer);
@@ -111,7 +89,6 @@ struct RnnReserve {
   std::vector<Matrix<T>> outputs;              // Of each layer, before dropout.
   std::vector<RnnActivations<T>> activations;  // Of each pseudo-layer, like the gradients.
   std::vector<RnnGradients<T>> gradients;
-  RnnReserveSize size;
 };
 
 // `source` times the mask on the output of `layer`: in `result`, unless nothing is dropped.
