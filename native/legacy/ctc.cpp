@@ -1,6 +1,7 @@
-// Both algorithms get the same deterministic kernel, which needs none of the caller's workspace.
+// Both algorithms get the same deterministic kernels.
 #include "ops/ctc.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 #include <vector>
@@ -49,7 +50,7 @@ class CTCLossDescriptor : public Tagged<CTCLossDescriptor> {
   cudnnDataType_t compute_type = CUDNN_DATA_FLOAT;
   cudnnLossNormalizationMode_t normalization = CUDNN_LOSS_NORMALIZATION_NONE;
   bool zero_infeasible = true;
-  int max_label_length = 0;  // It sizes NVIDIA's workspace, and limits nothing here.
+  int max_label_length = 0;  // It sizes the workspace, and is a limit only in a CUDA graph.
 };
 
 namespace {
@@ -72,13 +73,32 @@ int64_t count_labels(const CtcProblem& problem, Integers label_lengths, Integers
   return std::accumulate(label_lengths.pointer, label_lengths.pointer + batch, int64_t{0});
 }
 
+// Batches whose longest targets are about as long share a plan.
+CtcProblem with_room_for(CtcProblem problem, int64_t labels) {
+  constexpr int64_t kUnit = 32;
+  problem.most_labels = round_up(std::max<int64_t>(labels, 1), kUnit);
+  return problem;
+}
+
+CtcProblem with_room_for(const CtcProblem& problem, Integers label_lengths) {
+  return with_room_for(
+      problem, *std::max_element(label_lengths.pointer, label_lengths.pointer + problem.scores.dims[1]));
+}
+
+bool is_captured(Handle& handle, std::initializer_list<Pointer> pointers) {
+  const Handle::Call call = handle.begin_call({pointers.begin(), pointers.size()});
+  bool captured = false;
+  if (call.queue) call.queue->serve([&] { captured = call.queue->is_captured(); });
+  return captured;
+}
+
 void compute(Handle& handle, CtcProblem problem, In probs, Optional<const int> labels, Integers label_lengths,
-             Integers input_lengths, Out costs, Optional<void> gradients) {
+             Integers input_lengths, Out costs, Optional<void> gradients, Workspace workspace) {
   const int64_t count = count_labels(problem, label_lengths, input_lengths);
   if (count > 0) require_within(required(labels), count, problem.scores.dims[2] - 1);
   if (!gradients) problem.gradients = {};
-  run(handle, problem,
-      {probs, count > 0 ? labels : label_lengths, label_lengths, input_lengths, costs, gradients});
+  run(handle, with_room_for(problem, label_lengths),
+      {probs, count > 0 ? labels : label_lengths, label_lengths, input_lengths, costs, gradients}, workspace);
 }
 
 // A host copy of integers that live with the tensors.
@@ -149,37 +169,49 @@ void GetCTCLossDescriptor_v9(const CTCLossDescriptor& ctcLossDesc, cudnnDataType
          ctcLossDesc.zero_infeasible ? CUDNN_CTC_ZERO_OOB_GRADIENTS : CUDNN_CTC_SKIP_OOB_GRADIENTS);
 }
 
-void GetCTCLossWorkspaceSize(Handle&, TensorArg probsDesc, Optional<const TensorDescriptor> gradientsDesc,
-                             const int* /*labels*/, Named<const int> labelLengths,
-                             Named<const int> inputLengths, int algo, const CTCLossDescriptor& ctcLossDesc,
-                             size_t& sizeInBytes) {
-  count_labels(ctcLossDesc.problem(algo, probsDesc, gradientsDesc), labelLengths, inputLengths);
-  sizeInBytes = 0;
+void GetCTCLossWorkspaceSize(Handle& handle, TensorArg probsDesc,
+                             Optional<const TensorDescriptor> gradientsDesc, const int* /*labels*/,
+                             Named<const int> labelLengths, Named<const int> inputLengths, int algo,
+                             const CTCLossDescriptor& ctcLossDesc, size_t& sizeInBytes) {
+  const CtcProblem problem = ctcLossDesc.problem(algo, probsDesc, gradientsDesc);
+  count_labels(problem, labelLengths, inputLengths);
+  sizeInBytes = workspace_bytes(handle, {with_room_for(problem, labelLengths)});
 }
 
-void GetCTCLossWorkspaceSize_v8(Handle&, int algo, const CTCLossDescriptor& ctcLossDesc, TensorArg probsDesc,
-                                Optional<const TensorDescriptor> gradientsDesc, size_t& sizeInBytes) {
-  ctcLossDesc.problem(algo, probsDesc, gradientsDesc);
-  sizeInBytes = 0;
+void GetCTCLossWorkspaceSize_v8(Handle& handle, int algo, const CTCLossDescriptor& ctcLossDesc,
+                                TensorArg probsDesc, Optional<const TensorDescriptor> gradientsDesc,
+                                size_t& sizeInBytes) {
+  const CtcProblem problem = ctcLossDesc.problem(algo, probsDesc, gradientsDesc);
+  sizeInBytes = workspace_bytes(handle, {with_room_for(problem, ctcLossDesc.max_label_length)});
 }
 
 void CTCLoss(Handle& handle, TensorArg probsDesc, In probs, Optional<const int> hostLabels,
              Named<const int> hostLabelLengths, Named<const int> hostInputLengths, Out costs,
              Optional<const TensorDescriptor> gradientsDesc, Optional<void> gradients, int algo,
-             const CTCLossDescriptor& ctcLossDesc, void* /*workspace*/, size_t /*workSpaceSizeInBytes*/) {
+             const CTCLossDescriptor& ctcLossDesc, void* workspace, size_t workSpaceSizeInBytes) {
   compute(handle, ctcLossDesc.problem(algo, probsDesc, gradientsDesc), probs, hostLabels, hostLabelLengths,
-          hostInputLengths, costs, gradients);
+          hostInputLengths, costs, gradients, {workspace, workSpaceSizeInBytes});
 }
 
 void CTCLoss_v8(Handle& handle, int algo, const CTCLossDescriptor& ctcLossDesc, TensorArg probsDesc, In probs,
                 Optional<const int> labels, Named<const int> labelLengths, Named<const int> inputLengths,
                 Out costs, Optional<const TensorDescriptor> gradientsDesc, Optional<void> gradients,
-                size_t /*workSpaceSizeInBytes*/, void* /*workspace*/) {
-  const CtcProblem problem = ctcLossDesc.problem(algo, probsDesc, gradientsDesc);
+                size_t workSpaceSizeInBytes, void* workspace) {
+  CtcProblem problem = ctcLossDesc.problem(algo, probsDesc, gradientsDesc);
+  const Workspace space{workspace, workSpaceSizeInBytes};
+  // The integers are brought to the host to be checked, unless a graph is being recorded, which cannot wait.
+  if (is_captured(handle, {probs})) {
+    problem.has_device_targets = true;
+    if (!gradients) problem.gradients = {};
+    const int64_t declared = ctcLossDesc.max_label_length;
+    return run(handle, with_room_for(problem, declared > 0 ? declared : problem.scores.dims[0]),
+               {probs, labels, labelLengths, inputLengths, costs, gradients}, space);
+  }
   const int64_t batch = problem.scores.dims[1];
   const Downloaded label_lengths(handle, labelLengths, batch), input_lengths(handle, inputLengths, batch);
   const Downloaded host_labels(handle, labels, count_labels(problem, label_lengths, input_lengths));
-  compute(handle, problem, probs, Integers(host_labels), label_lengths, input_lengths, costs, gradients);
+  compute(handle, problem, probs, Integers(host_labels), label_lengths, input_lengths, costs, gradients,
+          space);
 }
 
 }  // namespace api

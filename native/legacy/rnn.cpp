@@ -44,7 +44,7 @@ RnnBatch planned_batch(const RnnBatch& batch) {
   return {batch.order, ceil_div(rows, batch.sequences), batch.sequences, rows};
 }
 
-// A handle's other engine, CUDA's, needs no more than its home engine.
+// A handle's other engine, CUDA's, lays the reserve space out as the CPU does (ops/rnn_reserve.hpp).
 int64_t reserve_bytes(Handle& handle, const RnnNetwork& network, int64_t rows) {
   return PlanBuilder::ask(handle.home_engine(), RnnReserveBytes{network, rows});
 }
@@ -52,6 +52,30 @@ int64_t reserve_bytes(Handle& handle, const RnnNetwork& network, int64_t rows) {
 RnnClip<double> clip_of(const RnnOptions& options) {
   if (options.clip == CUDNN_RNN_CLIP_NONE) return {-INFINITY, INFINITY, NAN};
   return {options.lowest, options.highest, options.clip_nan == CUDNN_PROPAGATE_NAN ? NAN : options.lowest};
+}
+
+bool is_uniform(const RnnOptions& options, RnnDataArg xDesc, bool training) {
+  const bool drops = training && options.layers > 1 && options.dropout.probability() > 0;
+  const bool clips = options.cell == CUDNN_LSTM && options.clip != CUDNN_RNN_CLIP_NONE;
+  return !drops && !clips &&
+         *std::min_element(xDesc->lengths.begin(), xDesc->lengths.end()) == xDesc->batch.steps;
+}
+
+// For any pass of the mode, with every state given.
+size_t work_space_bytes(Handle& handle, const RNNDescriptor& rnnDesc, RnnDataArg xDesc, bool training) {
+  using P = RnnProblem;
+  const RnnNetwork network = rnnDesc.network();
+  if (network.skips_input && network.inputs != network.hidden) return 0;  // The passes refuse it.
+  const bool uniform = is_uniform(rnnDesc.options, xDesc, training);
+  int64_t given = ~int64_t{0};
+  if (network.cell != RnnCell::lstm) given &= ~(1 << P::kCx | 1 << P::kCy | 1 << P::kDcy);
+  if (uniform || !training) given &= ~(1 << P::kDropoutStates);
+  const auto problem = [&](P::Pass pass) {
+    return P{{network, planned_batch(xDesc->batch)}, pass, given, uniform, false};
+  };
+  if (!training) return workspace_bytes(handle, {problem(P::inference)});
+  return workspace_bytes(handle,
+                         {problem(P::training), problem(P::backward_data), problem(P::backward_weights)});
 }
 
 }  // namespace
@@ -62,8 +86,8 @@ size_t reserve_space_bytes(Handle& handle, const RnnNetwork& network, RnnDataArg
 }
 
 RnnCall::RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
-                 RnnDataArg yDesc)
-    : handle_(handle), options_(rnnDesc.options), x_(xDesc), y_(yDesc), problem_{} {
+                 RnnDataArg yDesc, Workspace workspace)
+    : handle_(handle), options_(rnnDesc.options), x_(xDesc), y_(yDesc), workspace_(workspace), problem_{} {
   ZDNN_REQUIRE(!network.skips_input || network.inputs == network.hidden,
                "rnnDesc: with CUDNN_SKIP_INPUT, the input size (", network.inputs,
                ") must be the hidden size (", network.hidden, ")");
@@ -128,13 +152,11 @@ void RnnCall::run(RnnProblem::Pass pass, const Space& weights, const Space* rese
                                                    dropout.probability > 0 ? dropout.states : nullptr,
                                                    &dropout.probability};
   problem_.pass = pass;
-  const bool drops = reserve && options_.layers > 1 && options_.dropout.probability() > 0;
-  problem_.is_uniform = !drops && (network.cell != RnnCell::lstm || options_.clip == CUDNN_RNN_CLIP_NONE) &&
-                        *std::min_element(x_->lengths.begin(), x_->lengths.end()) == x_->batch.steps;
+  problem_.is_uniform = is_uniform(options_, x_, reserve);
   problem_.given = 0;
   for (const Pointer& pointer : pointers)
     problem_.given |= (pointer.address != nullptr) << (&pointer - pointers.begin());
-  const Handle::Call call = handle_.begin_call({pointers.begin(), pointers.size()});
+  const Handle::Call call = handle_.begin_call({pointers.begin(), pointers.size()}, workspace_);
   const std::shared_ptr<const Plan> plan = plan_of(call.engine, problem_);
   if (problem_.shape.batch.rows == x_->batch.rows)
     return plan->run(call.site, pointers.begin(), pointers.size());
@@ -154,16 +176,16 @@ void GetRNNTempSpaceSizes(Handle& handle, const RNNDescriptor& rnnDesc, cudnnFor
                           Named<const RNNDataDescriptor> xDesc, size_t* workSpaceSize,
                           size_t* reserveSpaceSize) {
   const size_t reserve = reserve_space_bytes(handle, rnnDesc.network(), xDesc);
-  report(workSpaceSize, 0);
+  report(workSpaceSize, work_space_bytes(handle, rnnDesc, xDesc, fwdMode == CUDNN_FWD_MODE_TRAINING));
   report(reserveSpaceSize, fwdMode == CUDNN_FWD_MODE_TRAINING ? reserve : 0);
 }
 
 void RNNForward(Handle& handle, const RNNDescriptor& rnnDesc, cudnnForwardMode_t fwdMode, const int32_t*,
                 Named<const RNNDataDescriptor> xDesc, In x, Named<const RNNDataDescriptor> yDesc, Out y,
                 TensorArg hDesc, const void* hx, void* hy, Optional<const TensorDescriptor> cDesc,
-                const void* cx, void* cy, size_t weightSpaceSize, In weightSpace, size_t, void*,
-                size_t reserveSpaceSize, void* reserveSpace) {
-  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+                const void* cx, void* cy, size_t weightSpaceSize, In weightSpace, size_t workSpaceSize,
+                void* workSpace, size_t reserveSpaceSize, void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc, {workSpace, workSpaceSize});
   call.require_h(hDesc);
   call.require_c(cDesc);
   const Space reserve{{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"};
@@ -175,9 +197,9 @@ void RNNBackwardData_v8(Handle& handle, const RNNDescriptor& rnnDesc, const int3
                         Named<const RNNDataDescriptor> yDesc, const void*, In dy,
                         Named<const RNNDataDescriptor> xDesc, Out dx, TensorArg hDesc, const void* hx,
                         const void* dhy, void* dhx, Optional<const TensorDescriptor> cDesc, const void* cx,
-                        const void* dcy, void* dcx, size_t weightSpaceSize, In weightSpace, size_t, void*,
-                        size_t reserveSpaceSize, void* reserveSpace) {
-  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+                        const void* dcy, void* dcx, size_t weightSpaceSize, In weightSpace,
+                        size_t workSpaceSize, void* workSpace, size_t reserveSpaceSize, void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc, {workSpace, workSpaceSize});
   call.require_h(hDesc);
   call.require_c(cDesc);
   call.backward_data({weightSpace, weightSpaceSize, "weightSpaceSize"},
@@ -188,9 +210,9 @@ void RNNBackwardData_v8(Handle& handle, const RNNDescriptor& rnnDesc, const int3
 void RNNBackwardWeights_v8(Handle& handle, const RNNDescriptor& rnnDesc, cudnnWgradMode_t addGrad,
                            const int32_t*, Named<const RNNDataDescriptor> xDesc, In x, TensorArg hDesc,
                            const void* hx, Named<const RNNDataDescriptor> yDesc, const void*,
-                           size_t weightSpaceSize, void* dweightSpace, size_t, void*, size_t reserveSpaceSize,
-                           void* reserveSpace) {
-  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc);
+                           size_t weightSpaceSize, void* dweightSpace, size_t workSpaceSize, void* workSpace,
+                           size_t reserveSpaceSize, void* reserveSpace) {
+  RnnCall call(handle, rnnDesc, rnnDesc.network(), xDesc, yDesc, {workSpace, workSpaceSize});
   call.require_h(hDesc);
   call.backward_weights({{dweightSpace, "dweightSpace"}, weightSpaceSize, "weightSpaceSize"},
                         {{reserveSpace, "reserveSpace"}, reserveSpaceSize, "reserveSpaceSize"}, x, hx,

@@ -18,7 +18,7 @@ struct RnnStates {
 class RnnCall {
  public:
   RnnCall(Handle& handle, const RNNDescriptor& rnnDesc, const RnnNetwork& network, RnnDataArg xDesc,
-          RnnDataArg yDesc);
+          RnnDataArg yDesc, Workspace workspace = {});
 
   // Checks of other descriptors against the network.
   void require_output(RnnDataArg yDesc) const;
@@ -46,6 +46,7 @@ class RnnCall {
   Handle& handle_;
   const RnnOptions& options_;
   const RnnDataArg x_, y_;
+  const Workspace workspace_;
   RnnProblem problem_;
 };
 

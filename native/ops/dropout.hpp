@@ -19,6 +19,9 @@ struct DropoutStates {
   RandomStream next = {};
 };
 
+// Refuses the states of a later zdnn. Another library's pass.
+void require_known_format(const DropoutStates& states);
+
 // One call's mask, as a recipe that a backward pass can keep.
 struct DropoutDraw {
   RandomStream stream;

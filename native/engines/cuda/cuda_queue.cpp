@@ -5,6 +5,7 @@
 
 #include "base/status.hpp"
 #include "providers/cublas/library.hpp"
+#include "providers/gpu/parcel/send.hpp"
 
 namespace zdnn {
 
@@ -46,14 +47,15 @@ char* CudaQueue::scratch(ScratchUse use, int64_t bytes) {
   return taken.address;
 }
 
-// A fill takes its value at once, also into a graph. A copy would read `value` later.
+// A fill or a launch takes its values at once, also into a graph. A copy would read `value` later.
 void CudaQueue::send(void* to, const void* value, int64_t bytes) {
-  constexpr int64_t kMostFills = 32;
+  constexpr int64_t kMostFills = 2, kMostParcelBytes = 256 << 10;
   const int64_t word = (reinterpret_cast<uintptr_t>(to) | bytes) % 4 == 0 ? 4 : 1;
-  if (bytes / word > kMostFills && !is_captured()) {
+  if (bytes > kMostParcelBytes && !is_captured()) {
     copy(to, value, bytes, Direction::to_device);
     return wait();
   }
+  if (bytes / word > kMostFills) return gpu::send_in_parcels(*this, to, value, bytes);
   for (int64_t at = 0; at < bytes; at += word) {
     unsigned bits = 0;
     std::memcpy(&bits, static_cast<const char*>(value) + at, word);

@@ -111,7 +111,7 @@ bool adds_to_itself(const Output& output) {
          tail->operands[1]->tensor.same_view(output.tensor);
 }
 
-// Why our own kernels are faster; nothing if they are not. They have none for f64.
+// Why our own kernels are faster; nothing if they are not. Ours for f64 is a plain one.
 std::optional<Declined> objection_to(const Matmul& product, bool needs_another_pass) {
   const auto& [src, weights, dst] = product;
   if (src.type() == DataType::f64) return std::nullopt;

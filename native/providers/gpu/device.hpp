@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <string>
+#include <unordered_set>
 
 #include "plan/engine.hpp"
 #include "plan/queue.hpp"
@@ -57,6 +58,17 @@ class KernelQueue : public Queue {
  public:
   // `arguments` points to the value of each of the kernel's parameters.
   virtual void launch(const Launch& launch, void** arguments) = 0;
+
+  // Whether this is not among the addresses that were lately asked about. It lets a step check a long-lived
+  // buffer once, and not wait in every call.
+  bool is_new_buffer(const void* address) {
+    constexpr size_t kMostRemembered = 1024;
+    if (known_buffers_.size() > kMostRemembered) known_buffers_.clear();
+    return known_buffers_.insert(address).second;
+  }
+
+ private:
+  std::unordered_set<const void*> known_buffers_;
 };
 
 // Its plans run on a KernelQueue.

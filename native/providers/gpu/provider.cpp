@@ -7,6 +7,11 @@ const Provider& provider() {
     auto* made = new Provider("gpu");
     serve_questions(*made);
     serve_elementwise(*made);
+    serve_sampling(*made);
+    serve_ctc(*made);
+    serve_rnn(*made);
+    serve_bit_packing(*made);
+    serve_random(*made);
     serve_reduction(*made);
     serve_softmax(*made);
     serve_pooling(*made);

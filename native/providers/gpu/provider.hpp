@@ -10,6 +10,11 @@ const Provider& provider();
 // Each family of operations adds its takers.
 void serve_questions(Provider& provider);
 void serve_elementwise(Provider& provider);
+void serve_sampling(Provider& provider);
+void serve_ctc(Provider& provider);
+void serve_rnn(Provider& provider);
+void serve_bit_packing(Provider& provider);
+void serve_random(Provider& provider);
 void serve_reduction(Provider& provider);
 void serve_softmax(Provider& provider);
 void serve_pooling(Provider& provider);

@@ -14,6 +14,7 @@ Tensor in_real_rows(PlanBuilder& builder, const Tensor& tensor) {
 
 Answer<> take_loss(PlanBuilder& builder, const CtcProblem& problem) {
   using P = CtcProblem;
+  if (problem.has_device_targets) return Declined{"its labels are in device memory"};
   const Dims batch{problem.scores.dims[1]};
   const Tensor scores = in_real_rows(builder, builder.external(P::kScores, problem.scores));
   const Tensor gradients =

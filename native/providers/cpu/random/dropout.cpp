@@ -101,8 +101,7 @@ HostKernel dropout_draw_kernel() {
     DropoutStates states;
     std::memcpy(&states, args.get<void>(0), sizeof states);
     if (std::memcmp(states.magic, ours.magic, sizeof ours.magic) != 0) states = adopted(args.get<void>(0));
-    ZDNN_SUPPORTED(states.format == ours.format, "the dropout states have format ", states.format,
-                   "; this zdnn reads format ", ours.format);
+    require_known_format(states);
     *args.get<DropoutDraw>(2) = {states.next, *args.get<const double>(1)};
     ++states.next.number;
     std::memcpy(args.get<void>(0), &states, sizeof states);

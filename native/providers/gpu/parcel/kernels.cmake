@@ -1,0 +1,1 @@
+add_device_kernel(unpack_parcel unpack_parcel.c)

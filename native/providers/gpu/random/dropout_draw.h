@@ -1,0 +1,9 @@
+#pragma once
+
+#include "providers/gpu/kernel/threefry.h"
+
+// As in ops/dropout.hpp.
+typedef struct {
+  RandomStream stream;
+  double probability;
+} DropoutDraw;

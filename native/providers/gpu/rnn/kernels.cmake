@@ -1,0 +1,7 @@
+foreach(pass forward backward)
+  add_device_kernel(rnn_${pass}_16_f32 ${pass}_step.c ELEMENT_BITS=32 TILE=16)
+  add_device_kernel(rnn_${pass}_32_f32 ${pass}_step.c ELEMENT_BITS=32 TILE=32)
+  add_device_kernel(rnn_${pass}_16_f64 ${pass}_step.c ELEMENT_BITS=64 TILE=16)
+endforeach()
+add_device_kernel(rnn_rows_f32 move_rows.c ELEMENT_BITS=32)
+add_device_kernel(rnn_rows_f64 move_rows.c ELEMENT_BITS=64)

@@ -1,0 +1,6 @@
+foreach(bits 32 64)
+  foreach(name sample grid_gradient image_gradient map_axis)
+    add_device_kernel(${name}_f${bits} ${name}.c ELEMENT_BITS=${bits})
+  endforeach()
+endforeach()
+add_device_kernel(merge_runs merge_runs.c)
