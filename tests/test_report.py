@@ -57,6 +57,8 @@ def test_a_wrong_library_fails_case_by_case(library, tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert "&lt;script&gt;alert(1)" in page
     assert "<script" not in page
+    assert FOUR_CASES in report["partial"]
+    assert all("partial" in text for text in (result.stdout, page, junit.get("name")))
 
 
 def test_a_hang_counts_as_a_crash(library, tmp_path):
@@ -76,7 +78,7 @@ def test_an_interrupt_keeps_the_cases_so_far(library, tmp_path):
     assert process.wait() == 130
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["totals"]["passed"] > 0
-    assert report["tier"] is None
+    assert report["tier"] is None and report["partial"].endswith("interrupted")
 
 
 def test_a_file_that_is_no_library_is_named(tmp_path):

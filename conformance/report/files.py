@@ -34,6 +34,10 @@ def _printable(value: object) -> str:
     return re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", "\ufffd", str(value))
 
 
+def _title(report: Report) -> str:
+    return "cuDNN conformance (partial)" if report.get("partial") else "cuDNN conformance"
+
+
 def _junit(report: Report) -> Element:
     totals = report["totals"]
     counts = {
@@ -42,7 +46,7 @@ def _junit(report: Report) -> Element:
         "errors": totals["crashed"],
         "skipped": totals["skipped"],
     }
-    suite = Element("testsuite", {key: str(count) for key, count in counts.items()}, name="cuDNN conformance")
+    suite = Element("testsuite", {key: str(count) for key, count in counts.items()}, name=_title(report))
     for case in report["cases"]:
         test = SubElement(
             suite, "testcase", classname=case["family"], name=case["name"], time=f"{case['seconds']:.3f}"
@@ -73,9 +77,9 @@ def _page(report: Report) -> Element:
     page = Element("html", lang="en")
     head, body = SubElement(page, "head"), SubElement(page, "body")
     SubElement(head, "meta", charset="utf-8")
-    _add(head, "title", "cuDNN conformance")
+    _add(head, "title", _title(report))
     _add(head, "style", _STYLE)
-    _add(body, "h1", "cuDNN conformance")
+    _add(body, "h1", _title(report))
     _add(body, "p", headline(report))
 
     subject = _add_table(body, "What was tested", [])

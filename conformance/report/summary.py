@@ -36,15 +36,16 @@ def _totals(cases: list[Case]) -> dict[str, Any]:
     return {**counts, "worst_error": max(case.worst_error for case in cases)}
 
 
-def make_report(subject: dict[str, str], cases: list[Case], is_whole: bool) -> Report:
-    """A run of only some cases earns no tier."""
+def make_report(subject: dict[str, str], cases: list[Case], partial: str | None) -> Report:
+    """`partial` says why only some cases were run, if so. Such a run earns no tier."""
     groups: dict[tuple[str, str], list[Case]] = defaultdict(list)
     for case in cases:
         groups[case.family, case.data_type].append(case)
     return {
         "format": FORMAT,
         "subject": subject,
-        "tier": award_tier(cases) if is_whole else None,
+        "partial": partial,
+        "tier": None if partial else award_tier(cases),
         "totals": _totals(cases),
         "groups": [
             {"family": family, "data_type": data_type, **_totals(members)}
@@ -56,4 +57,5 @@ def make_report(subject: dict[str, str], cases: list[Case], is_whole: bool) -> R
 
 def headline(report: Report) -> str:
     counts = ", ".join(f"{report['totals'][outcome]} {outcome}" for outcome in OUTCOMES)
-    return f"{counts}. Tier: {report['tier'] or 'none'}"
+    extent = f" This report is partial: {report['partial']}." if report.get("partial") else ""
+    return f"{counts}.{extent} Tier: {report['tier'] or 'none'}"

@@ -87,7 +87,9 @@ def run(options: argparse.Namespace) -> int:
         )
     except RuntimeError as error:
         raise CommandError(str(error), 2) from error
-    report = summary.make_report(subject, results, is_whole=finished and not options.only)
+    omissions = [f"only the cases that match {options.only!r}"] if options.only else []
+    omissions += [] if finished else ["interrupted"]
+    report = summary.make_report(subject, results, partial="; ".join(omissions) or None)
     print(summary.headline(report), *files.write_files(report, options.output), sep="\n")
     if not finished:
         raise CommandError("interrupted: the report holds the cases that had ended", 130)
