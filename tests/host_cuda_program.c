@@ -9,6 +9,8 @@ enum { kToDevice = 1, kToHost = 2 };
 #if CUDA_MAJOR == 12
 #define cudaGetDeviceProperties cudaGetDeviceProperties_v2
 enum { kPropertiesSize = 1032, kMultiprocessorsOffset = 388 };
+#elif CUDA_MAJOR == 11
+enum { kPropertiesSize = 728, kMultiprocessorsOffset = 388 };
 #else
 enum { kPropertiesSize = 1008, kMultiprocessorsOffset = 384 };
 #endif
@@ -28,7 +30,10 @@ int cudaLaunchHostFunc(void*, void (*)(void*), void*), cudaLaunchKernel(const vo
 int cudaGetDriverEntryPointByVersion(const char*, void*, int, unsigned long long, int*);
 void** __cudaRegisterFatBinary(void*);
 void __cudaRegisterFunction(void**, const void*, const char*, const char*);
-int cublasCreate_v2(void**), cublasSgemm_v2(void*);
+int cudaDeviceSynchronize(void), cudaStreamSynchronize(void*), cudaStreamQuery(void*),
+    cudaEventSynchronize(void*);
+int cublasCreate_v2(void**), cublasStrsm_v2(void*);
+int cublasSdot_v2(void*, int, const float*, int, const float*, int, float*);
 
 #define EXPECT(condition) ((condition) ? (void)0 : (printf("line %d: %s\n", __LINE__, #condition), exit(1)))
 
@@ -47,6 +52,7 @@ static void device(void) {
   memset(properties, -1, sizeof properties);
   EXPECT(cudaGetDeviceProperties(properties, 0) == 0 && strcmp((char*)properties, "zdnn host memory") == 0);
   EXPECT(cudaDeviceGetAttribute(&number, 16, 0) == 0 && number == properties[kMultiprocessorsOffset / 4]);
+  printf("%d.%d", properties[90], properties[91]);
   EXPECT(properties[kPropertiesSize / 4 - 1] == 0 && properties[kPropertiesSize / 4] == -1);
 }
 
@@ -84,16 +90,6 @@ static void streams(void) {
   EXPECT(milliseconds >= 0 && cudaStreamDestroy(stream) == 0);
 }
 
-static void refusals(void) {
-  static char kernel;
-  void* blas;
-  __cudaRegisterFunction(__cudaRegisterFatBinary(NULL), &kernel, "_Z5scalePf", "_Z5scalePf");
-  for (int i = 0; i < 2; ++i) EXPECT(cudaLaunchKernel(&kernel) == kNotSupported);
-  EXPECT(cudaGetLastError() == kNotSupported);
-
-  EXPECT(cublasCreate_v2(&blas) == 0 && cublasSgemm_v2(blas) == 15);
-}
-
 static void capture(void) {
   void *stream, *graph, *executable;
   char text[] = "old";
@@ -103,11 +99,42 @@ static void capture(void) {
   EXPECT(cudaGraphInstantiate(&executable, graph, 0) == kNotSupported);
 }
 
+/* Each revision of a driver function has its own arguments. */
+static void driver_revisions(void) {
+  int (*old_revision)(void*, void**, void**), (*new_revision)(void*, void**, void**);
+  void *context = NULL, *green_context = &context;
+  EXPECT(cudaGetDriverEntryPointByVersion("cuStreamGetCtx", &old_revision, 12040, 0, NULL) == 0);
+  EXPECT(cudaGetDriverEntryPointByVersion("cuStreamGetCtx", &new_revision, 12050, 0, NULL) == 0);
+  EXPECT(old_revision(NULL, &context, &green_context) == 0 && context && green_context);
+  EXPECT(new_revision(NULL, &context, &green_context) == 0 && context && !green_context);
+}
+
+/* A refused call leaves the context usable. A dropped kernel does not, even once its error has been read. */
+static void refusals(void) {
+  static char kernel;
+  void *blas, *event;
+  char* on_device;
+  float x = 3, square = 0;
+  EXPECT(cublasCreate_v2(&blas) == 0 && cublasStrsm_v2(blas) == 15);
+  EXPECT(cublasSdot_v2(blas, 1, &x, 1, &x, 1, &square) == 0 && square == 9);
+  EXPECT(cudaDeviceSynchronize() == 0 && cudaMalloc(&on_device, 4) == 0 && cudaEventCreate(&event) == 0);
+
+  __cudaRegisterFunction(__cudaRegisterFatBinary(NULL), &kernel, "_Z5scalePf", "_Z5scalePf");
+  for (int i = 0; i < 2; ++i) EXPECT(cudaLaunchKernel(&kernel) == kNotSupported);
+  for (int i = 0; i < 2; ++i) EXPECT(cudaGetLastError() == kNotSupported);
+  EXPECT(cudaDeviceSynchronize() == kNotSupported && cudaEventSynchronize(event) == kNotSupported);
+  EXPECT(cudaStreamSynchronize(NULL) == kNotSupported && cudaStreamQuery(NULL) == kNotSupported);
+  EXPECT(cudaMemcpy(&x, on_device, 4, kToHost) == kNotSupported &&
+         cudaMemset(on_device, 0, 4) == kNotSupported);
+  EXPECT(cublasSdot_v2(blas, 1, &x, 1, &x, 1, &square) == 13 && cudaFree(on_device) == 0);
+}
+
 int main(void) {
   device();
   memory();
   streams();
-  refusals();
   capture();
+  driver_revisions();
+  refusals();
   return 0;
 }

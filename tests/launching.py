@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+from zdnn import library_dir
 from zdnn.codegen.spec import load_major
 
 ZDNN = [sys.executable, "-m", "zdnn"]
@@ -71,3 +72,7 @@ def build_decoy(path, symbol_version="libcudnn.so.9", functions=("cudnnGetVersio
 def rpath(folder):
     """The old kind of run path, which comes before LD_LIBRARY_PATH."""
     return f"-Wl,--disable-new-dtags,-rpath,{folder}"
+
+
+def host_cuda_library(name):
+    return library_dir() / "hostcuda" / name

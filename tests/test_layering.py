@@ -27,6 +27,8 @@ def may_include(path, header):
         path.startswith(homes) for p, homes in CONFINED.items() if re.match(p, header)
     ):
         return False
+    if (layer, header) == ("hostcuda", "base/summary.hpp"):
+        return True
     if target in APART:
         return target == layer
     if target in LAYERS:

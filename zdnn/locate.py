@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 
 INVENTORY = "implemented.json"
@@ -34,3 +35,11 @@ def include_dir(major: int = 9) -> Path:
 def implemented_functions(major: int = 9) -> frozenset[str]:
     """The exports that have a body. The others return CUDNN_STATUS_NOT_SUPPORTED."""
     return frozenset(json.loads((library_dir() / INVENTORY).read_text())[str(major)])
+
+
+def device_names() -> list[str]:
+    """The values of ZDNN_DEVICE that this build accepts. In one like "gpu:N", N stands for a number."""
+    listed = re.findall(
+        r'^ZDNN_ENGINE\(\w+, "(.*)"\)', (library_dir() / "engines.inc").read_text(), re.MULTILINE
+    )
+    return ["auto", *(name for names in listed for name in names.split(", "))]

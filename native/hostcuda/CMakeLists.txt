@@ -1,5 +1,9 @@
-# The libraries of `zdnn run --host-cuda`: CUDA's driver and runtime on host memory, and a cuBLAS, a
-# cuRAND and a cuFFT that refuse all work. They share nothing with libcudnn.
+# The libraries of `zdnn run --host-cuda`: CUDA's driver and runtime on host memory, a cuBLAS whose products
+# libcudnn computes, and a cuRAND and a cuFFT that refuse all work. Of libcudnn's code they share only the
+# summary's counters.
+
+set(output "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hostcuda")
+set(destination "${ZDNN_HOME}/lib/hostcuda")
 
 # Turns exports/STEM.txt into the list that unimplemented.cpp expands.
 function(write_export_list stem)
@@ -18,11 +22,12 @@ function(write_export_list stem)
   file(CONFIGURE OUTPUT ${stem}/exports.inc CONTENT "${text}")
 endfunction()
 
-# Builds libSTEM.so.MAJOR from the remaining arguments. As in NVIDIA's libraries, the symbol version is the
+# Builds libSTEM.so.VERSION from the remaining arguments. As in NVIDIA's libraries, the symbol version is the
 # file name, except that the driver has none.
-function(add_host_cuda_library stem major)
+function(add_host_cuda_library stem version)
+  string(REGEX MATCH "^[0-9]+" major ${version})
   set(target host_${stem}_${major})
-  set(file lib${stem}.so.${major})
+  set(file lib${stem}.so.${version})
   set(symbol_version ${file})
   if(stem STREQUAL "cuda")
     set(symbol_version "")
@@ -32,26 +37,51 @@ function(add_host_cuda_library stem major)
 
   add_library(${target} SHARED ${ARGN} unimplemented.cpp $<TARGET_OBJECTS:host_cuda_refusal>)
   set_target_properties(${target} PROPERTIES
-    OUTPUT_NAME ${stem} SUFFIX .so.${major} CXX_VISIBILITY_PRESET default INSTALL_RPATH "$ORIGIN"
-    LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/hostcuda")
+    OUTPUT_NAME ${stem} SUFFIX .so.${version} CXX_VISIBILITY_PRESET default INSTALL_RPATH "$ORIGIN:$ORIGIN/.."
+    LIBRARY_OUTPUT_DIRECTORY "${output}")
   target_include_directories(${target} PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/${stem})
   target_compile_definitions(${target} PRIVATE LIBRARY_MAJOR=${major})
-  target_link_options(${target} PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${file}.map LINKER:-Bsymbolic LINKER:-z,nodelete)
-  install(TARGETS ${target} LIBRARY DESTINATION "${ZDNN_HOME}/lib/hostcuda")
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(${target} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/${file}.map
+    LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:-z,defs)
+  install(TARGETS ${target} LIBRARY DESTINATION "${destination}")
 endfunction()
 
-add_library(host_cuda_refusal OBJECT refusal.cpp)
-target_include_directories(host_cuda_refusal PRIVATE ..)
+# Code that is the same in every version of a library, and is therefore compiled once.
+function(add_host_cuda_objects target)
+  add_library(${target} OBJECT ${ARGN})
+  set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_include_directories(${target} PRIVATE ..)
+endfunction()
+
+add_host_cuda_objects(host_cuda_refusal refusal.cpp ../base/summary.cpp)
+target_compile_definitions(host_cuda_refusal PRIVATE ZDNN_HOST_CUDA)
+add_host_cuda_objects(host_cuda_runtime runtime.cpp runtime_kernel.cpp python_hook.cpp)
+add_host_cuda_objects(host_cuda_blas blas/handle.cpp blas/gemm.cpp blas/vectors.cpp)
+add_host_cuda_objects(host_cuda_blas_lt blas/lt_descriptors.cpp blas/lt_matmul.cpp)
+add_host_cuda_objects(host_cuda_product blas/product.cpp blas/cudnn_graph.cpp blas/status.cpp)
+add_dependencies(host_cuda_product zdnn_generated)
+target_include_directories(host_cuda_product PRIVATE "${PROJECT_BINARY_DIR}/include")
+target_compile_definitions(host_cuda_product PRIVATE ZDNN_NO_CUDA_HEADERS)
 
 add_host_cuda_library(cuda 1 driver_device.cpp driver_memory.cpp driver_stream.cpp)
-target_link_libraries(host_cuda_1 PRIVATE ${CMAKE_DL_LIBS})
 add_host_cuda_library(curand 10 curand.cpp)
-add_host_cuda_library(cufft 11 cufft.cpp)
-add_host_cuda_library(cufft 12 cufft.cpp)
-foreach(major 12 13)
-  add_host_cuda_library(cudart ${major} runtime.cpp runtime_device.cpp runtime_kernel.cpp)
-  target_link_libraries(host_cudart_${major} PRIVATE host_cuda_1)
-  add_host_cuda_library(cublas ${major} cublas.cpp)
-  add_host_cuda_library(cublasLt ${major} cublas_lt.cpp)
+foreach(version 10 11 12)
+  add_host_cuda_library(cufft ${version} cufft.cpp)
 endforeach()
+foreach(runtime_version 11.0 12 13)
+  string(REGEX MATCH "^[0-9]+" major ${runtime_version})
+  add_host_cuda_library(cudart ${runtime_version} runtime_device.cpp)
+  add_host_cuda_library(cublas ${major} blas/version.cpp)
+  add_host_cuda_library(cublasLt ${major} blas/lt_version.cpp)
+  target_link_libraries(host_cudart_${major} PRIVATE host_cuda_1 host_cuda_runtime)
+  target_link_libraries(host_cublas_${major} PRIVATE host_cuda_1 host_cuda_product host_cuda_blas)
+  target_link_libraries(host_cublasLt_${major} PRIVATE host_cuda_1 host_cuda_product host_cuda_blas_lt)
+endforeach()
+
+file(MAKE_DIRECTORY "${output}/torch_fallback")
+file(GLOB python_files CONFIGURE_DEPENDS torch_fallback/*.py)
+foreach(file IN LISTS python_files)
+  configure_file("${file}" "${output}/torch_fallback/" COPYONLY)
+endforeach()
+install(FILES ${python_files} DESTINATION "${destination}/torch_fallback")

@@ -1,9 +1,9 @@
-// A cuFFT that only lets programs load: ONNX Runtime for CUDA 12 links it, whatever the model.
+// A cuFFT that only lets programs load: ONNX Runtime for CUDA 11 and 12 links it, whatever the model.
 
 #include "hostcuda/refusal.hpp"
 
 extern "C" int refuse_call(const char* function) {
   constexpr int kFftNotSupported = 16;
-  zdnn::hostcuda::explain_refusal("called", function, "has no cuFFT: only cuDNN calls compute");
+  zdnn::hostcuda::explain_refusal("called", function, "has no cuFFT");
   return kFftNotSupported;
 }

@@ -14,7 +14,7 @@ RandStatus check(const void* generator) { return generator ? kRandSuccess : kRan
 extern "C" {
 
 int refuse_call(const char* function) {
-  explain_refusal("called", function, "has no cuRAND: only cuDNN calls compute");
+  explain_refusal("called", function, "has no cuRAND");
   return kRandLaunchFailure;
 }
 

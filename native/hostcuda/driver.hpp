@@ -89,6 +89,17 @@ Context* primary_context();
 
 // A device address is declared as a pointer, which x86-64 passes as it does CUDA's 64-bit integer.
 extern "C" {
+// Explains and counts the refusal of a function of the driver or the runtime.
+Result zdnnRefuseCall(const char* function);
+
+// The same for a kernel launch. The results that the kernel would have made are missing, so its error is
+// sticky, as that of a kernel that faults is: from then on, every call that waits, copies or allocates
+// returns it.
+Result zdnnDropKernel(const char* kernel);
+
+// Returns the sticky error, if there is one.
+Result cuCtxSynchronize();
+
 Result cuDriverGetVersion(int* version);
 Result cuGetProcAddress_v2(const char* name, void** function, int version, unsigned long long flags,
                            int* status);
@@ -112,6 +123,7 @@ Result cuMemHostUnregister(void* address);
 Result cuMemHostGetDevicePointer_v2(void** device_address, void* address, unsigned flags);
 Result cuPointerGetAttribute(void* value, int attribute, const void* address);
 Result cuMemcpy(void* to, const void* from, size_t bytes);
+Result cuMemcpyAsync(void* to, const void* from, size_t bytes, Stream* stream);
 Result cuMemsetD8_v2(void* to, unsigned char value, size_t count);
 
 Result cuStreamCreateWithPriority(Stream** stream, unsigned flags, int priority);
@@ -158,7 +170,9 @@ inline const char* describe(int result) {
     case kNotFound: return "named symbol not found";
     case kAlreadyRegistered: return "the host memory is already registered";
     case kNotRegistered: return "the host memory is not registered";
-    case kNotSupported: return "operation not supported (under zdnn's --host-cuda only cuDNN calls compute)";
+    case kNotSupported:
+      return "operation not supported (under zdnn's --host-cuda only cuDNN calls compute, and cuBLAS's "
+             "products)";
     default: return "unrecognized error code";
   }
 }

@@ -2,10 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <initializer_list>
 
+#include "base/summary.hpp"
 #include "hostcuda/driver.hpp"
 #include "hostcuda/refusal.hpp"
 
@@ -28,18 +32,74 @@ struct ContextStack {
   static constexpr int kCapacity = 64;
   Context* entries[kCapacity];
   int depth;
+  bool was_set;
 };
 thread_local ContextStack contexts;
+
+std::atomic<Result> sticky_error = kSuccess;
+
+bool has_cudnn() {
+  for (const char* name : {"libcudnn.so.9", "libcudnn.so.8"}) {
+    if (void* library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return dlclose(library) == 0;
+  }
+  dlerror();  // Some callers read it after calls that are not theirs.
+  return false;
+}
+
+// NVIDIA's cudnnCreate makes the primary context current, and cudnn-frontend relies on that. zdnn's loads no
+// driver, so in a process that has cuDNN, a thread that has not chosen a context gets the primary one.
+Context* current_context() {
+  if (!contexts.was_set && has_cudnn()) cuCtxSetCurrent(primary_context());
+  return contexts.depth > 0 ? contexts.entries[contexts.depth - 1] : nullptr;
+}
+
+struct DeviceResource {
+  int type;
+  char reserved[92];
+  int multiprocessors;
+  char other_limits[44];
+};
+
+struct Capability {
+  int major, minor;
+};
+
+// The default is 9.0, on which PyTorch and cudnn-frontend send the most work to cuDNN.
+Capability read_capability() {
+  constexpr Capability kDefault = {9, 0};
+  const char* text = std::getenv("ZDNN_COMPUTE_CAPABILITY");
+  if (!text || !*text) return kDefault;
+  Capability given;
+  char excess;
+  if (std::sscanf(text, "%2d.%1d %c", &given.major, &given.minor, &excess) == 2 && given.major >= 5)
+    return given;
+  explain_refusal("was given ZDNN_COMPUTE_CAPABILITY", text, "needs a value such as 8.6, and reports 9.0");
+  return kDefault;
+}
+
+Capability capability() {
+  static const Capability value = read_capability();
+  return value;
+}
+
+// The most shared memory that a block can ask for, in KiB. Clients choose their tiles by it.
+int shared_kibibytes() {
+  const auto [major, minor] = capability();
+  if (major < 7) return 48;
+  if (major == 7) return minor < 5 ? 96 : 64;
+  if (major == 8) return minor == 0 || minor == 7 ? 163 : 99;
+  return major < 12 ? 227 : 99;
+}
 
 Result check_device(int device) { return device == 0 ? kSuccess : kInvalidDevice; }
 
 Result check_context(Context* context) { return context == primary_context() ? kSuccess : kInvalidContext; }
 
-// The limits of compute capability 9.0, on which PyTorch and cudnn-frontend send the most work to cuDNN.
 // A feature that is not listed is absent.
 int device_attribute(int attribute) {
   switch (attribute) {
-    case kCapabilityMajor: return 9;
+    case kCapabilityMajor: return capability().major;
+    case kCapabilityMinor: return capability().minor;
     case kMaxThreadsPerBlock:
     case kMaxBlockX:
     case kMaxBlockY: return 1024;
@@ -49,8 +109,8 @@ int device_attribute(int attribute) {
     case kMaxGridY:
     case kMaxGridZ: return 65535;
     case kSharedMemoryPerBlock: return 48 << 10;
-    case kSharedMemoryPerBlockOptIn: return 227 << 10;
-    case kSharedMemoryPerMultiprocessor: return 228 << 10;
+    case kSharedMemoryPerBlockOptIn: return shared_kibibytes() << 10;
+    case kSharedMemoryPerMultiprocessor: return (shared_kibibytes() + (capability().major >= 8)) << 10;
     case kConstantMemory:
     case kRegistersPerBlock:
     case kRegistersPerMultiprocessor: return 64 << 10;
@@ -84,6 +144,7 @@ const char* revision_suffix(const char* name, int version) {
   const auto is = [name](const char* other) { return std::strcmp(name, other) == 0; };
   if (is("cuGetProcAddress")) return version >= 12000 ? "_v2" : "";
   if (is("cuCtxGetDevice")) return version >= 13000 ? "_v2" : "";
+  if (is("cuStreamGetCtx")) return version >= 12050 ? "_v2" : "";
   if (is("cuCtxCreate")) return version >= 12050 ? "_v4" : version >= 11040 ? "_v3" : "_v2";
   return "_v2";
 }
@@ -102,10 +163,22 @@ extern "C" {
 // Tells libcudnn that this driver's device memory needs no staging.
 void zdnnHostCuda() {}
 
-int refuse_call(const char* function) {
-  explain_refusal("called", function, kNoGpu);
+// For torch_fallback/.
+void zdnnCountFallback(const char* name) { summary::count_fallback(name); }
+
+Result zdnnRefuseCall(const char* function) {
+  explain_refusal("called", function,
+                  "has no GPU: it offers memory, copies, streams, events, cuDNN and cuBLAS's products");
+  if (std::strstr(function, "Launch")) sticky_error = kNotSupported;
   return kNotSupported;
 }
+
+Result zdnnDropKernel(const char* kernel) {
+  explain_refusal("launched the CUDA kernel", kernel, "has no GPU to run it on");
+  return sticky_error = kNotSupported;
+}
+
+int refuse_call(const char* function) { return zdnnRefuseCall(function); }
 
 Result cuGetExportTable(const void** table, const void*) {
   explain_refusal("holds", "a copy of NVIDIA's CUDA runtime",
@@ -193,14 +266,13 @@ Result cuDevicePrimaryCtxRelease_v2(int device) { return check_device(device); }
 Result cuDevicePrimaryCtxSetFlags(int device, unsigned) { return check_device(device); }
 Result cuDevicePrimaryCtxSetFlags_v2(int device, unsigned) { return check_device(device); }
 
-Result cuCtxGetCurrent(Context** context) {
-  return answer(context, contexts.depth > 0 ? contexts.entries[contexts.depth - 1] : nullptr);
-}
+Result cuCtxGetCurrent(Context** context) { return answer(context, current_context()); }
 
 Result cuCtxPushCurrent_v2(Context* context) {
   if (context != primary_context()) return kInvalidContext;
   if (contexts.depth == ContextStack::kCapacity) return kOutOfMemory;
   contexts.entries[contexts.depth++] = context;
+  contexts.was_set = true;
   return kSuccess;
 }
 
@@ -213,6 +285,7 @@ Result cuCtxPopCurrent_v2(Context** context) {
 Result cuCtxSetCurrent(Context* context) {
   if (context && context != primary_context()) return kInvalidContext;
   cuCtxPopCurrent_v2(nullptr);
+  contexts.was_set = true;
   return context ? cuCtxPushCurrent_v2(context) : kSuccess;
 }
 
@@ -234,12 +307,20 @@ Result cuCtxDestroy_v2(Context* context) {
   return check_context(context);
 }
 
-Result cuCtxGetDevice(int* device) { return contexts.depth > 0 ? answer(device, 0) : kInvalidContext; }
+Result cuCtxGetDevice(int* device) { return current_context() ? answer(device, 0) : kInvalidContext; }
 Result cuCtxGetDevice_v2(int* device, Context* context) {
   return context ? answer(device, 0) : cuCtxGetDevice(device);
 }
-Result cuCtxSynchronize() { return kSuccess; }
-Result cuCtxSynchronize_v2(Context*) { return kSuccess; }
+Result cuCtxSynchronize() { return sticky_error; }
+Result cuCtxSynchronize_v2(Context*) { return sticky_error; }
+
+// The context has all of the device's multiprocessors. cudnn-frontend asks, in case it has only some.
+Result cuCtxGetDevResource(Context* context, DeviceResource* resource, int type) {
+  constexpr int kMultiprocessorResource = 1;
+  if (type != kMultiprocessorResource) return kInvalidValue;
+  if (context != primary_context()) return kInvalidContext;
+  return answer(resource, DeviceResource{type, {}, device_attribute(kMultiprocessors), {}});
+}
 
 // This driver keeps no log, so a callback is never due. PyTorch registers one at start.
 Result cuLogsRegisterCallback(void*, void* data, void** handle) {

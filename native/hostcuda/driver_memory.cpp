@@ -71,6 +71,7 @@ Blocks& blocks() {
 size_t bytes_of_pages(int name) { return static_cast<size_t>(sysconf(name) * sysconf(_SC_PAGESIZE)); }
 
 Result allocate(void** address, size_t bytes, Kind kind) {
+  if (const Result error = cuCtxSynchronize()) return error;
   if (!address || bytes == 0) return kInvalidValue;
   if (bytes > bytes_of_pages(_SC_PHYS_PAGES) || posix_memalign(address, kAlignment, bytes) != 0) {
     return kOutOfMemory;
@@ -96,6 +97,7 @@ bool is_accessible(const void* address, size_t bytes) {
 
 template <typename T>
 Result fill(void* to, T value, size_t count) {
+  if (const Result error = cuCtxSynchronize()) return error;
   if (count == 0) return kSuccess;
   if (count > SIZE_MAX / sizeof(T) || !is_accessible(to, count * sizeof(T))) return kInvalidValue;
   std::fill_n(static_cast<T*>(to), count, value);
@@ -192,6 +194,7 @@ Result cuPointerGetAttributes(unsigned count, const int* attributes, void** valu
 }
 
 Result cuMemcpy(void* to, const void* from, size_t bytes) {
+  if (const Result error = cuCtxSynchronize()) return error;
   if (bytes == 0) return kSuccess;
   if (!is_accessible(to, bytes) || !is_accessible(from, bytes)) return kInvalidValue;
   std::memmove(to, from, bytes);

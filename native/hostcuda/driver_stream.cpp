@@ -76,8 +76,12 @@ Result cuStreamGetPriority(Stream* stream, int* priority) {
 Result cuStreamGetId(Stream* stream, unsigned long long* id) { return answer(id, properties(stream).id); }
 Result cuStreamGetDevice(Stream*, int* device) { return answer(device, 0); }
 Result cuStreamGetCtx(Stream*, Context** context) { return answer(context, primary_context()); }
-Result cuStreamQuery(Stream*) { return kSuccess; }
-Result cuStreamSynchronize(Stream*) { return kSuccess; }
+Result cuStreamGetCtx_v2(Stream* stream, Context** context, void** green_context) {
+  answer(green_context, nullptr);
+  return context ? cuStreamGetCtx(stream, context) : kSuccess;
+}
+Result cuStreamQuery(Stream*) { return cuCtxSynchronize(); }
+Result cuStreamSynchronize(Stream*) { return cuCtxSynchronize(); }
 Result cuStreamWaitEvent(Stream*, Event* event, unsigned) { return cuEventQuery(event); }
 
 // A capture is allowed because cudnn-frontend warms a plan up inside one, and throws the graph away. What is
@@ -120,13 +124,14 @@ Result cuThreadExchangeStreamCaptureMode(int* mode) {
 
 Result cuLaunchHostFunc(Stream* stream, void (*function)(void*), void* data) {
   if (!function) return kInvalidValue;
+  if (const Result error = cuCtxSynchronize()) return error;
   if (!is_captured(stream)) function(data);
   return kSuccess;
 }
 
 Result cuStreamAddCallback(Stream* stream, void (*callback)(Stream*, Result, void*), void* data, unsigned) {
   if (!callback) return kInvalidValue;
-  callback(stream, kSuccess, data);
+  callback(stream, cuCtxSynchronize(), data);
   return kSuccess;
 }
 
@@ -148,7 +153,7 @@ Result cuEventRecord(Event* event, Stream*) {
 }
 
 Result cuEventRecordWithFlags(Event* event, Stream* stream, unsigned) { return cuEventRecord(event, stream); }
-Result cuEventQuery(Event* event) { return event ? kSuccess : kInvalidHandle; }
+Result cuEventQuery(Event* event) { return event ? cuCtxSynchronize() : kInvalidHandle; }
 Result cuEventSynchronize(Event* event) { return cuEventQuery(event); }
 
 Result cuEventElapsedTime(float* milliseconds, Event* start, Event* end) {

@@ -5,13 +5,8 @@ extern "C" int refuse_call(const char* function);
 
 namespace zdnn::hostcuda {
 
-// Prints "zdnn: the program ACTION SUBJECT, but --host-cuda LIMIT.", once for each subject.
+// Counts a refusal for the summary, and prints "zdnn: the program ACTION SUBJECT, but --host-cuda LIMIT."
+// unless it has printed that sentence before.
 void explain_refusal(const char* action, const char* subject, const char* limit);
-
-// The limit behind a refused call of the driver or the runtime.
-inline constexpr char kNoGpu[] =
-    "has no GPU: it offers memory, copies, streams and events, and only cuDNN calls compute";
-
-inline constexpr char kNoCublas[] = "has no cuBLAS: only cuDNN calls compute";
 
 }  // namespace zdnn::hostcuda

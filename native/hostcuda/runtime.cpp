@@ -37,13 +37,16 @@ Result remember(Result result) {
 
 extern "C" {
 
-int refuse_call(const char* function) {
-  explain_refusal("called", function, kNoGpu);
-  return remember(kNotSupported);
-}
+int refuse_call(const char* function) { return remember(zdnnRefuseCall(function)); }
 
-Result cudaGetLastError() { return std::exchange(last_error, kSuccess); }
-Result cudaPeekAtLastError() { return last_error; }
+Result cudaPeekAtLastError() {
+  remember(cuCtxSynchronize());
+  return last_error;
+}
+Result cudaGetLastError() {
+  remember(cuCtxSynchronize());
+  return std::exchange(last_error, kSuccess);
+}
 const char* cudaGetErrorString(int result) { return describe(result); }
 
 const char* cudaGetErrorName(int result) {
@@ -187,8 +190,8 @@ Result cudaStreamGetPriority(Stream* stream, int* priority) {
 }
 Result cudaStreamGetId(Stream* stream, unsigned long long* id) { return remember(cuStreamGetId(stream, id)); }
 Result cudaStreamGetDevice(Stream*, int* device) { return remember(answer(device, 0)); }
-Result cudaStreamQuery(Stream*) { return kSuccess; }
-Result cudaStreamSynchronize(Stream*) { return kSuccess; }
+Result cudaStreamQuery(Stream*) { return remember(cuCtxSynchronize()); }
+Result cudaStreamSynchronize(Stream*) { return remember(cuCtxSynchronize()); }
 Result cudaStreamWaitEvent(Stream*, Event* event, unsigned) { return remember(cuEventQuery(event)); }
 Result cudaStreamIsCapturing(Stream* stream, int* status) {
   return remember(cuStreamIsCapturing(stream, status));

@@ -8,7 +8,8 @@ namespace zdnn::hostcuda {
 namespace {
 
 // cudaDeviceProp as byte offsets, in CUDA 12 and in CUDA 13. The fields that are not listed are 0.
-constexpr size_t kPropertiesSize = LIBRARY_MAJOR == 12 ? 1032 : 1008;
+// CUDA 11's structure is the beginning of CUDA 12's.
+constexpr size_t properties_size(int major) { return major == 11 ? 728 : major == 12 ? 1032 : 1008; }
 constexpr size_t kUuidOffset = 256;
 constexpr size_t kTotalMemoryOffset = 288;
 constexpr size_t kAbsent = 0;
@@ -53,23 +54,24 @@ constexpr Property kProperties[] = {
     {kHostRegisterSupported, 728, 704},
 };
 
-Result read_properties(char* properties, int device) {
+// `major` is the version of CUDA whose structure the caller has.
+Result read_properties(char* properties, int device, int major) {
   if (!properties) return kInvalidValue;
   if (device != 0) return kInvalidDevice;
-  std::memset(properties, 0, kPropertiesSize);
+  std::memset(properties, 0, properties_size(major));
   cuDeviceGetName(properties, kUuidOffset, device);
   cuDeviceGetUuid(properties + kUuidOffset, device);
   cuMemGetInfo_v2(nullptr, reinterpret_cast<size_t*>(properties + kTotalMemoryOffset));
   for (const Property& property : kProperties) {
-    const size_t offset = LIBRARY_MAJOR == 12 ? property.offset_12 : property.offset_13;
-    if (offset == kAbsent) continue;
+    const size_t offset = major <= 12 ? property.offset_12 : property.offset_13;
+    if (offset == kAbsent || offset >= properties_size(major)) continue;
     cuDeviceGetAttribute(reinterpret_cast<int*>(properties + offset), property.attribute, device);
   }
   return kSuccess;
 }
 
 // The newest minor version, since clients check that the runtime is as new as their headers.
-constexpr int kRuntimeVersion = LIBRARY_MAJOR == 12 ? 12090 : 13000;
+constexpr int kRuntimeVersion = LIBRARY_MAJOR == 11 ? 11080 : LIBRARY_MAJOR == 12 ? 12090 : 13000;
 
 }  // namespace
 
@@ -97,21 +99,25 @@ Result cudaInitDevice(int device, unsigned, unsigned) {
 }
 Result cudaSetDeviceFlags(unsigned) { return kSuccess; }
 Result cudaGetDeviceFlags(unsigned* flags) { return remember(answer(flags, 0)); }
-Result cudaDeviceSynchronize() { return kSuccess; }
-// Allocations outlive a reset; programs call it only on their way out.
+Result cudaDeviceSynchronize() { return remember(cuCtxSynchronize()); }
+// Allocations and the sticky error outlive a reset; programs call it only on their way out.
 Result cudaDeviceReset() { return kSuccess; }
 Result cudaProfilerStart() { return kSuccess; }
 Result cudaProfilerStop() { return kSuccess; }
 
 #if LIBRARY_MAJOR == 12
 Result cudaGetDeviceProperties_v2(char* properties, int device) {
-  return remember(read_properties(properties, device));
+  return remember(read_properties(properties, device, 12));
 }
-Result cudaThreadSynchronize() { return kSuccess; }
-#else
+#endif
+
+// In CUDA 12 this name keeps CUDA 11's structure. Programs reach it by dlsym, as cudnn-frontend does.
 Result cudaGetDeviceProperties(char* properties, int device) {
-  return remember(read_properties(properties, device));
+  return remember(read_properties(properties, device, LIBRARY_MAJOR == 13 ? 13 : 11));
 }
+
+#if LIBRARY_MAJOR <= 12
+Result cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 #endif
 
 Result cudaDeviceGetAttribute(int* value, int attribute, int device) {
@@ -135,9 +141,15 @@ Result cudaGetDriverEntryPointByVersion(const char* name, void** function, int v
   return remember(cuGetProcAddress_v2(name, function, version, flags, status));
 }
 
+#if LIBRARY_MAJOR == 11
+Result cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags) {
+  return cudaGetDriverEntryPointByVersion(name, function, kRuntimeVersion, flags, nullptr);
+}
+#else
 Result cudaGetDriverEntryPoint(const char* name, void** function, unsigned long long flags, int* status) {
   return cudaGetDriverEntryPointByVersion(name, function, kRuntimeVersion, flags, status);
 }
+#endif
 
 }  // extern "C"
 }  // namespace zdnn::hostcuda

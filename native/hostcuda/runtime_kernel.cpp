@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "hostcuda/refusal.hpp"
+#include "hostcuda/python_hook.hpp"
 #include "hostcuda/runtime.hpp"
 
 namespace zdnn::hostcuda {
@@ -61,9 +61,7 @@ std::string kernel_name(const void* host_function) {
 }
 
 Result refuse_launch(const void* host_function) {
-  explain_refusal("launched the CUDA kernel", kernel_name(host_function).c_str(),
-                  "has no GPU to run it on: only cuDNN calls compute");
-  return remember(kNotSupported);
+  return remember(zdnnDropKernel(kernel_name(host_function).c_str()));
 }
 
 thread_local LaunchConfiguration pending_launch;
@@ -72,10 +70,16 @@ thread_local LaunchConfiguration pending_launch;
 
 extern "C" {
 
-void** __cudaRegisterFatBinary(void* binary) { return new void*(binary); }
+void** __cudaRegisterFatBinary(void* binary) {
+  watch_for_pytorch();
+  return new void*(binary);
+}
+
 void __cudaRegisterFatBinaryEnd(void**) {}
 void __cudaRegisterVar(void**) {}
 void __cudaRegisterHostVar(void**) {}
+void __cudaRegisterSurface(void**) {}
+void __cudaRegisterTexture(void**) {}
 void __cudaRegisterUnifiedTable(void**) {}
 char __cudaInitModule(void**) { return 1; }
 

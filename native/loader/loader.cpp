@@ -120,17 +120,35 @@ const char* find_replacement(const LibraryName& name) {
       if (major >= 10) path.append(static_cast<char>('0' + major / 10));
       path.append(static_cast<char>('0' + major % 10));
       if (is_readable(path.text)) return path.text;
+      path.append(".0");  // CUDA 11's runtime is libcudart.so.11.0.
+      if (is_readable(path.text)) return path.text;
     }
   }
   return nullptr;
 }
 
-bool is_loaded(const link_map* neighbour, const char* path) {
+template <typename Predicate>
+bool is_any_loaded(const link_map* neighbour, Predicate path_matches) {
   while (neighbour->l_prev) neighbour = neighbour->l_prev;
   for (; neighbour; neighbour = neighbour->l_next) {
-    if (equal(neighbour->l_name, path)) return true;
+    if (path_matches(neighbour->l_name)) return true;
   }
   return false;
+}
+
+bool is_loaded(const link_map* neighbour, const char* path) {
+  return is_any_loaded(neighbour, [path](const char* loaded) { return equal(loaded, path); });
+}
+
+// cudnn-frontend's Python module opens the runtimes of CUDA 12 and CUDA 13 in turn. If it finds both it
+// warns, and older versions give up. So it is shown one: the process's own, or else the first that it asks
+// for.
+bool is_frontends_second_runtime(const link_map* requester, const char* replacement) {
+  const auto is_runtime = [](const char* path) {
+    return after(file_name(path), "libcudart.so.") && !after(file_name(path), "libcudart.so.11");
+  };
+  return after(file_name(requester->l_name), "_compiled_module.") && is_runtime(replacement) &&
+         !is_loaded(requester, replacement) && is_any_loaded(requester, is_runtime);
 }
 
 // glibc passes main's arguments to constructors.
@@ -150,10 +168,12 @@ char* la_objsearch(const char* requested, uintptr_t* requester, unsigned stage) 
   LibraryName name;
   const char* file = file_name(requested);
   const char* replacement = parse(file, name) ? find_replacement(name) : nullptr;
+  const auto* requesting = reinterpret_cast<const link_map*>(*requester);
+  if (replacement && is_frontends_second_runtime(requesting, replacement)) return nullptr;
   // When a redirected name leads to a library that is already loaded, glibc forgets the original name, and
   // then aborts on the symbol versions that are filed under it. It keeps the name if the redirection waits
   // for the search of the first folder.
-  const bool must_wait = replacement && stage == LA_SER_ORIG && file == requested &&
-                         is_loaded(reinterpret_cast<const link_map*>(*requester), replacement);
+  const bool must_wait =
+      replacement && stage == LA_SER_ORIG && file == requested && is_loaded(requesting, replacement);
   return const_cast<char*>(replacement && !must_wait ? replacement : requested);
 }

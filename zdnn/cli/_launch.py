@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zdnn.cli import CommandError
 from zdnn.cli._cuda_probe import cuda_engine_serves
-from zdnn.locate import library_dir
+from zdnn.locate import device_names, library_dir
 
 # With an audit module, glibc sizes static thread-local storage before it has seen the program's libraries.
 # Its default reserve is then too small for some of them, jemalloc above all.
@@ -29,11 +29,20 @@ def _matching(pattern: str, expected: str) -> Callable[[str], str]:
     return check
 
 
+def _device(text: str) -> str:
+    try:
+        names = device_names()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    pattern = "|".join(re.escape(name).replace(":N", r":\d+") for name in names)
+    return _matching(pattern, f"one of {', '.join(names)}")(text)
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--device",
-        type=_matching(r"auto|cpu|cuda|gpu(:\d+)?|sycl-cpu", "auto, cpu, cuda, gpu, gpu:N or sycl-cpu"),
-        help="where to compute: auto, cpu, cuda, gpu, gpu:N or sycl-cpu (sets ZDNN_DEVICE)",
+        type=_device,
+        help="where to compute: auto, cpu, cuda, or another that `zdnn doctor` lists (sets ZDNN_DEVICE)",
     )
     parser.add_argument(
         "--cudnn-version",
@@ -48,9 +57,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     driver.add_argument(
         "--host-cuda",
         action="store_true",
-        help="stand in for CUDA with host memory, for a program whose GPU work is all cuDNN",
+        help="stand in for CUDA with host memory, for a program whose GPU work is cuDNN's and cuBLAS's",
     )
     driver.add_argument("--zluda", metavar="DIR", type=Path, help="take CUDA from the ZLUDA in this folder")
+    parser.add_argument(
+        "--torch-fallback",
+        action="store_true",
+        help="with --host-cuda: run PyTorch's CPU kernels in place of its own CUDA kernels",
+    )
+    parser.add_argument(
+        "--compute-capability",
+        metavar="X.Y",
+        type=_matching(r"([5-9]|[1-9]\d)\.\d", "a compute capability of 5.0 or more, such as 8.6"),
+        help="with --host-cuda: the compute capability that the device reports (default: 9.0)",
+    )
 
 
 def _entry(path: Path) -> str:
@@ -98,9 +118,20 @@ def _xla_settings(current: Mapping[str, str]) -> dict[str, str]:
     return {"XLA_FLAGS": f"{flags} {_XLA_GRAPHS}"} if can_add else {}
 
 
+def _host_cuda_settings(options: argparse.Namespace) -> dict[str, str]:
+    variables = {}
+    if options.torch_fallback:
+        variables["ZDNN_TORCH_FALLBACK"] = str(library_dir() / "hostcuda" / "torch_fallback")
+    if options.compute_capability:
+        variables["ZDNN_COMPUTE_CAPABILITY"] = options.compute_capability
+    if variables and not options.host_cuda:
+        raise CommandError("--torch-fallback and --compute-capability need --host-cuda", 2)
+    return variables
+
+
 def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
     """The variables to set, on top of `current`, to put a program on zdnn."""
-    variables = _loader_settings(options, current)
+    variables = _loader_settings(options, current) | _host_cuda_settings(options)
     if options.device:
         variables["ZDNN_DEVICE"] = options.device
     if options.cudnn_version:
