@@ -11,7 +11,7 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-LAUNCHER = '#!/bin/sh\nexec "$(dirname "$0")/python" -m zdnn "$@"\n'
+PYTHON_SCRIPT = '#!/bin/sh\nexec "${0%/*}/python" -m zdnn "$@"\n'
 
 
 def main() -> None:
@@ -27,9 +27,10 @@ def main() -> None:
 
     packages = Path(sysconfig.get_path("purelib"))
     (packages / "zdnn.pth").write_text(os.path.relpath(checkout, packages) + "\n")
-    launcher = Path(sysconfig.get_path("scripts"), "zdnn")
-    launcher.write_text(LAUNCHER)
-    launcher.chmod(0o755)
+    script = Path(sysconfig.get_path("scripts"), "zdnn-python")
+    script.write_text(PYTHON_SCRIPT)
+    script.chmod(0o755)
+    subprocess.run(["cc", "-o", script.with_name("zdnn"), checkout / "native/loader/launcher.c"], check=True)
 
 
 if __name__ == "__main__":

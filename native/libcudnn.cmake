@@ -104,3 +104,13 @@ endforeach()
 add_named_library(cudnn_filter libcudnn.so "${generated}/cudnn9/exports.map" "${generated}/filter.c")
 set_target_properties(cudnn_filter PROPERTIES NO_SONAME ON)
 target_link_options(cudnn_filter PRIVATE LINKER:-soname,libcudnn.so.9 "@${native}/abi/filter.flags")
+
+# Build systems also look for the sub-libraries, by names without a version. Each is a copy of that filter.
+foreach(source IN LISTS outputs)
+  if(source MATCHES "/generated/cudnn9/(cudnn_[a-z_]+)\\.c$")
+    set(copy "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/lib${CMAKE_MATCH_1}.so")
+    add_custom_command(TARGET cudnn_filter POST_BUILD BYPRODUCTS "${copy}"
+      COMMAND "${CMAKE_COMMAND}" -E copy "$<TARGET_FILE:cudnn_filter>" "${copy}" VERBATIM)
+    install(PROGRAMS "${copy}" DESTINATION "${ZDNN_HOME}/lib")
+  endif()
+endforeach()

@@ -1,12 +1,15 @@
 """`zdnn check` on binaries, wheels and folders, good and damaged."""
 
+import io
 import json
+import os
 import random
 import struct
+import subprocess
 import zipfile
 
 import pytest
-from launching import DLOPEN_AND_PRINT_VERSIONS, build, build_decoy
+from launching import DLOPEN_AND_PRINT_VERSIONS, build, build_decoy, build_library, host_cuda_library
 
 from zdnn.cli import main
 
@@ -142,3 +145,93 @@ def test_damage_never_raises(check, good, tmp_path):
             content[generator.randrange(20, len(content))] = generator.randrange(256)
         (tmp_path / "damaged").write_bytes(content)
         assert check(tmp_path / "damaged")[0] in (0, 1, 2, 3)
+
+
+def wheel_of(files, method=zipfile.ZIP_DEFLATED):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", method) as wheel:
+        for name, data in files.items():
+            wheel.writestr(name, data)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_damaged_wheel_never_raises(check, good, tmp_path, method):
+    whole, generator = wheel_of({"p/\xe9.so": good.read_bytes()}, method), random.Random(0)
+    for damaged in (whole.replace("\xe9".encode(), b"\xff\xfe"), whole[:60] + b"\xff" * 10 + whole[70:]):
+        (tmp_path / "client.whl").write_bytes(damaged)
+        assert check(tmp_path / "client.whl")[0] == 2
+    for _ in range(100):
+        content = bytearray(whole)
+        content[generator.randrange(-90, 60)] = generator.randrange(256)  # In one of the headers.
+        (tmp_path / "client.whl").write_bytes(content)
+        assert check(tmp_path / "client.whl")[0] in (0, 2)
+
+
+@pytest.mark.parametrize(("depth", "status"), [(1, 1), (3, 1), (9, 2)])
+def test_a_wheel_within_wheels(check, bad, tmp_path, depth, status):
+    content = wheel_of({"bad.so": bad.read_bytes()})
+    for _ in range(depth):
+        content = wheel_of({"inner.whl": content})
+    (tmp_path / "outer.whl").write_bytes(content)
+    found, [file] = check(tmp_path / "outer.whl")
+    assert found == status
+    assert status == 2 or file["path"] == f"{tmp_path}/outer.whl/{'inner.whl/' * depth}bad.so"
+
+
+def test_a_deep_folder(check, bad, tmp_path):
+    deepest = tmp_path / ("d/" * 1200)
+    subprocess.run(["mkdir", "-p", deepest], check=True)
+    try:
+        (deepest / "program").write_bytes(bad.read_bytes())
+        assert check(tmp_path)[0] == 1
+    finally:
+        subprocess.run(["rm", "-r", tmp_path / "d"], check=True)
+
+
+def test_a_name_that_is_not_text(capsys, good, tmp_path):
+    (tmp_path / os.fsdecode(b"\xff")).write_bytes(good.read_bytes())
+    assert main(["check", str(tmp_path)]) == 0
+    assert "all implemented" in capsys.readouterr().out
+
+
+def cuda_program(folder, functions, *libraries, text=""):
+    declarations = "".join(f"void {name}(void);" for name in functions)
+    calls = "".join(f"{name}();" for name in functions)
+    runtimes = map(host_cuda_library, ("libcudart.so.12", "libcublas.so.12"))
+    source = f'const char text[] = "{text}"; {declarations} int main(void) {{ {calls} }}'
+    return build(folder / "program", source, *runtimes, *libraries)
+
+
+@pytest.mark.parametrize(
+    ("functions", "status", "missing", "reason"),
+    [
+        (["cudaMalloc", "cudaMemcpy_ptds", "cublasSgemm_v2"], 0, [], "has every CUDA function"),
+        (
+            ["cudaMalloc", "cudaMemcpy3D_ptds", "cublasZgemm_v2"],
+            1,
+            ["cublasZgemm_v2", "cudaMemcpy3D_ptds"],
+            "2 CUDA",
+        ),
+        (["cudaLaunchKernel_ptsz"], 1, [], "kernels of its own"),
+    ],
+)
+def test_host_cuda_imports(check, tmp_path, functions, status, missing, reason):
+    program = cuda_program(tmp_path, functions)
+    found, [file] = check("--host-cuda", program)
+    assert (found, file["missing_cuda"]) == (status, missing) and reason in file["reason"]
+    assert check(program)[0] == 0
+
+
+@pytest.mark.parametrize("name", ["libcusparse.so.12", "libcudart.so.10.2"])
+def test_host_cuda_names_a_library_that_it_lacks(check, tmp_path, name):
+    status, [file] = check("--host-cuda", cuda_program(tmp_path, [], build_library(tmp_path / name, "")))
+    assert status == 1 and f"needs {name}" in file["reason"]
+
+
+def test_host_cuda_names_a_static_runtime_but_replaces_a_shared_one(check, tmp_path):
+    text = r"cudaErrorStartupFailure\0libcuda.so.1"
+    status, [file] = check("--host-cuda", cuda_program(tmp_path, [], text=text))
+    assert status == 1 and "-cudart shared" in file["reason"]
+    shared = build_library(tmp_path / "libcudart.so.12", f'const char text[] = "{text}";')
+    assert check("--host-cuda", shared)[1][0]["verdict"] == "replaced"

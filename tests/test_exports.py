@@ -12,6 +12,7 @@ from zdnn.codegen.linking import SUB_LIBRARIES
 
 OTHER_NAMES = [
     ("libcudnn.so", 9),
+    ("libcudnn_ops.so", 9),
     *((f"libcudnn_{name}.so.{major}", major) for major, names in SUB_LIBRARIES.items() for name in names),
 ]
 PRINT_VERSION = '#include <cudnn.h>\n#include <stdio.h>\nint main(void) { printf("%zu", cudnnGetVersion()); }'

@@ -1,13 +1,17 @@
 """`zdnn run` passes on arguments, settings, signals and the exit status, and `--summary` tells the truth."""
 
 import re
+import shlex
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from launching import ZDNN, build, output_of, zdnn
 
-from zdnn import include_dir, library_dir, library_path
+from zdnn import include_dir, library_dir, library_path, locate
+from zdnn.cli import main
 
 both_ways = pytest.mark.parametrize("options", [[], ["--summary"]], ids=["plain", "summary"])
 
@@ -42,6 +46,37 @@ def test_arguments_streams_and_status(options):
         "run", *options, "--", "sh", "-c", script, "sh", "a b", "", "--", "--summary", input="input"
     )
     assert (result.returncode, result.stdout) == (42, "[a b][][--][--summary]input")
+
+
+@both_ways
+@pytest.mark.parametrize(
+    "line",
+    [
+        "LC_ALL= LC_CTYPE=C {run} printenv LC_CTYPE",
+        "unset LC_ALL LC_CTYPE LANG; {run} printenv LC_CTYPE",
+        "PYTHONHOME=/absent PYTHONVERBOSE=1 {run} printenv PYTHONHOME PYTHONVERBOSE",
+        "PYTHONPATH=$PWD/modules {run} printenv PYTHONPATH",
+        "{run} env | grep -c -e ZDNN_LAUNCHER -e ^PYTHON",
+        "{run} grep -e SigIgn -e SigBlk /proc/self/status",
+        "trap '' PIPE XFSZ INT CHLD; {run} grep -e SigIgn -e SigBlk /proc/self/status",
+        "{run} ./plain 'one argument'",
+        "PATH=.:$PATH {run} plain",
+        "{run} sh -c 'exit 7' 2>/dev/full",
+        "{run} sh -c 'exit 7' 2>&-",
+    ],
+)
+def test_the_command_starts_a_program_as_env_does(options, line, tmp_path):
+    (tmp_path / "plain").write_text('echo "$0" "$#"')
+    (tmp_path / "plain").chmod(0o755)
+    (tmp_path / "modules").mkdir()
+    (tmp_path / "modules" / "argparse.py").write_text("raise SystemExit(9)")
+
+    def outcome(*launcher):
+        script = line.format(run=shlex.join(launcher))
+        done = subprocess.run(["bash", "-c", script], cwd=tmp_path, capture_output=True)
+        return done.returncode, done.stdout
+
+    assert outcome(str(Path(sys.executable).with_name("zdnn")), "run", *options, "--") == outcome("env")
 
 
 def test_separator_is_optional():
@@ -86,11 +121,25 @@ def test_program_that_cannot_start(options, tmp_path):
         (["--device", "tpu", "true"], "sycl-cpu"),
         (["--cudnn-version", "7.6.5", "true"], "cuDNN 8 or 9"),
         (["--host-cuda", "--zluda", ".", "true"], "not allowed"),
+        (["--torch-fallback", "true"], "need --host-cuda"),
+        (["--host-cuda", "--compute-capability", "86", "true"], "such as 8.6"),
     ],
 )
 def test_bad_options(arguments, complaint):
     result = zdnn("run", *arguments)
     assert result.returncode == 2 and complaint in result.stderr
+
+
+def test_the_devices_are_those_that_the_build_lists(monkeypatch, tmp_path, capsys):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libcudnn.so.9").touch()
+    (tmp_path / "lib" / "engines.inc").write_text('// A list.\nZDNN_ENGINE(new, "tpu, tpu:N")\n')
+    monkeypatch.setattr(locate, "_PREFIXES", [tmp_path])
+    assert main(["env", "--device", "tpu:12"]) == 0 and "ZDNN_DEVICE=tpu:12" in capsys.readouterr().out
+    for wrong in ("cuda", "tpu:N", "tpu:"):
+        with pytest.raises(SystemExit):
+            main(["env", "--device", wrong])
+        assert "one of auto, tpu, tpu:N" in capsys.readouterr().err
 
 
 def test_settings_are_added_and_existing_ones_kept():

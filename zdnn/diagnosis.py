@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes.util
+import ctypes
 import os
 import platform
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ import numpy as np
 from zdnn import __version__, level_zero
 from zdnn.bindings import CudnnError, Library
 from zdnn.level_zero.install import MODULE, engine_dir
-from zdnn.locate import implemented_functions, library_dir, library_path
+from zdnn.locate import device_names, implemented_functions, library_dir, library_path
 
 _ENGINE_LINE = "I! zdnn: engine "
 _AUTO_LINE = "I! zdnn: ZDNN_DEVICE=auto "
@@ -41,6 +41,7 @@ def findings() -> Iterator[Finding]:
         yield Finding("Library", f"{error}{remedy}", failed=True)
         return
     yield from map(_interface, libraries)
+    yield Finding("Devices", f"ZDNN_DEVICE may be {', '.join(device_names())}")
     yield from _engine(libraries[0])
     yield from _intel_gpus()
     yield _cuda_driver()
@@ -119,8 +120,15 @@ def _intel_gpus() -> Iterator[Finding]:
 
 
 def _cuda_driver() -> Finding:
-    if name := ctypes.util.find_library("cuda"):
-        return Finding("CUDA driver", f"{name}; its memory is staged through the host")
-    return Finding(
-        "CUDA driver", "none; run a CUDA program with `zdnn run --host-cuda` or `zdnn run --zluda DIR`"
-    )
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        remedy = "run a CUDA program with `zdnn run --host-cuda` or `zdnn run --zluda DIR`"
+        return Finding("CUDA driver", f"none; {remedy}")
+    if hasattr(driver, "zdnnHostCuda"):
+        return Finding("CUDA driver", "that of --host-cuda; its memory is the host's, and the CPU computes")
+    name = ctypes.create_string_buffer(256)
+    if error := driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0):
+        return Finding("CUDA driver", f"libcuda.so.1 is there, but offers no device (CUDA error {error})")
+    use = "calls on its memory go to the CUDA engine, which ZDNN_DEVICE=cuda tests here"
+    return Finding("CUDA driver", f"device 0 is {os.fsdecode(name.value)}; {use}")

@@ -25,7 +25,9 @@ SETTINGS = {
     "ZDNN_CUDNN_VERSION": (" 9.19.0 ", ["nine", "7.6.5"], "like 9.19.0"),
 }
 PATHS = {"ZDNN_ONEDNN_LIBRARY", "ZDNN_GPU_DIR"}
-INTERNAL = {"ZDNN_REDIRECT", "ZDNN_SUMMARY_FILE"}
+# What `zdnn run` sets for its own use, and for the libraries of --host-cuda.
+INTERNAL = {"ZDNN_REDIRECT", "ZDNN_SUMMARY_FILE", "ZDNN_TORCH_FALLBACK", "ZDNN_COMPUTE_CAPABILITY"}
+INTERNAL |= {"ZDNN_LAUNCHER_IGNORED_SIGNALS", "ZDNN_LAUNCHER_HID_"}
 
 
 def test_all_are_tested_and_documented():

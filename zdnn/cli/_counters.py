@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import io
 import struct
+import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 UNLISTED = "others, too many to list"
 
+_FILE_NAME = "zdnn-counters"
 _HEADER = struct.Struct("=4Q")
 _NUMBER = struct.Struct("=Q")
 _ROW = struct.Struct("=8xQQ488s")
@@ -87,4 +92,31 @@ def parse(*files: bytes) -> Counters:
     counters = Counters()
     for content in filter(None, files):
         _add_file(counters, content)
+    return counters
+
+
+@contextmanager
+def new_file(inside: str | None) -> Iterator[Path]:
+    """An empty counter file, in a folder of its own.
+
+    `inside` is the file of the launch that this launch is part of, if any. The new folder then goes beside
+    that file and is left there, so that the outer launch counts this one too.
+    """
+    if inside and Path(inside).name == _FILE_NAME and Path(inside).is_file():
+        yield _create_in(tempfile.mkdtemp(dir=Path(inside).parent))
+        return
+    with tempfile.TemporaryDirectory(prefix="zdnn-summary-", ignore_cleanup_errors=True) as folder:
+        yield _create_in(folder)
+
+
+def _create_in(folder: str) -> Path:
+    file = Path(folder, _FILE_NAME).absolute()
+    file.touch()
+    return file
+
+
+def read(file: Path) -> Counters:
+    """The counters of a launch, with those of the launches inside it."""
+    counters = parse(*(found.read_bytes() for found in file.parent.rglob(_FILE_NAME)))
+    counters.is_complete &= file.is_file()  # The program may have emptied the temporary folder.
     return counters

@@ -1,4 +1,4 @@
-"""What an ELF file says about its use of cuDNN."""
+"""What an ELF file says about its use of cuDNN and CUDA."""
 
 from __future__ import annotations
 
@@ -17,10 +17,16 @@ MAGIC = b"\x7fELF"
 _FUNCTION = re.compile(r"cudnn[A-Z]\w*")
 _QUOTED_FUNCTION = re.compile(rb"(cudnn[A-Z]\w*)\0")
 _LIBRARY = r"libcudnn(?:_(?:graph|ops|cnn|adv|ext|heuristic|engines)\w*)?(?:-[0-9a-f]{8})*\.so(?:\.(\d+))?"
+_CUDA_FUNCTION = re.compile(r"(__cuda|cuda|cu|cublas|cufft|curand)[A-Z]\w*")
+# The runtime names each of its errors, and opens the driver by name. Stripping leaves both strings.
+_CUDA_RUNTIME_STRINGS = (b"cudaErrorStartupFailure\0", b"libcuda.so.1\0")
 _RUN_TIME_LOADING = {"dlopen", "dlmopen", "dlsym", "dlvsym"}
 # Of Elf64_Sym, the name and the section. pyelftools takes seconds over a framework's symbols.
 _SYMBOL = struct.Struct("<I2xH16x")
 _RELOCATION = struct.Struct("<12xI8x")
+
+# For each function that a library defines, whether the definition is strong.
+Exports = dict[str, bool]
 
 
 class UnreadableError(Exception):
@@ -38,6 +44,10 @@ class Usage:
     # Strings in the file, which may or may not reach dlopen and dlsym.
     named_functions: set[str] = field(default_factory=set)
     named_libraries: set[str] = field(default_factory=set)
+    soname: str = ""
+    needed: list[str] = field(default_factory=list)
+    cuda_imports: set[str] = field(default_factory=set)
+    has_static_cuda_runtime: bool = False
 
 
 def read(file: IO[bytes]) -> Usage:
@@ -45,11 +55,18 @@ def read(file: IO[bytes]) -> Usage:
     file.seek(0)
     if file.read(len(MAGIC)) != MAGIC:
         raise UnreadableError("is not an ELF file")
-    with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        try:
+    try:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return _read(ELFFile(file), content)
-        except (ELFError, ConstructError, struct.error, ValueError, OverflowError, AssertionError, OSError):
-            raise UnreadableError("is cut short or damaged") from None
+    except (ELFError, ConstructError, struct.error, ValueError, OverflowError, AssertionError, OSError):
+        raise UnreadableError("is cut short or damaged") from None
+
+
+def exports(file: IO[bytes]) -> Exports:
+    """For zdnn's own libraries, which are small and well formed."""
+    elf: Any = ELFFile(file)
+    symbols = elf.get_section_by_name(".dynsym").iter_symbols()
+    return {s.name: s["st_info"]["bind"] != "STB_WEAK" for s in symbols if s["st_shndx"] != "SHN_UNDEF"}
 
 
 def _read(elf: Any, content: mmap.mmap) -> Usage:
@@ -65,6 +82,7 @@ def _read(elf: Any, content: mmap.mmap) -> Usage:
     for segment in elf.iter_segments("PT_DYNAMIC"):
         _read_dependencies(segment, usage)
         _read_symbols(segment, _symbol_count(elf, segment, content), content, usage)
+    usage.has_static_cuda_runtime = all(content.find(text) >= 0 for text in _CUDA_RUNTIME_STRINGS)
     if mentions_cudnn:
         usage.named_functions = {name.decode() for name in _QUOTED_FUNCTION.findall(content)}
         usage.named_libraries = {found[0].decode() for found in re.finditer(_LIBRARY.encode(), content)}
@@ -78,8 +96,10 @@ def library_major(name: str) -> int | None:
 
 
 def _read_dependencies(segment: Any, usage: Usage) -> None:
-    usage.is_cudnn = any(re.match(_LIBRARY, tag.soname) for tag in segment.iter_tags("DT_SONAME"))
+    usage.soname = next((tag.soname for tag in segment.iter_tags("DT_SONAME")), "")
+    usage.is_cudnn = bool(re.match(_LIBRARY, usage.soname))
     for tag in segment.iter_tags("DT_NEEDED"):
+        usage.needed.append(tag.needed)
         if re.match(_LIBRARY, tag.needed.rpartition("/")[2]):
             usage.links_cudnn = True
             usage.linked_major = library_major(tag.needed) or usage.linked_major
@@ -110,6 +130,8 @@ def _read_symbols(segment: Any, count: int, content: mmap.mmap, usage: Usage) ->
             usage.uses_dlopen = True
         elif _FUNCTION.fullmatch(name):
             usage.imported.add(name)
+        elif _CUDA_FUNCTION.fullmatch(name):
+            usage.cuda_imports.add(name)
 
 
 def _defines_privately(elf: Any, content: mmap.mmap) -> bool:

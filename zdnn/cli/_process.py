@@ -1,17 +1,23 @@
-"""Starts a program so that it cannot tell the launcher from a shell."""
+"""Starts a program so that it cannot tell the launcher from `env`."""
 
 from __future__ import annotations
 
+import errno
 import os
 import resource
+import shutil
 import signal
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from zdnn.cli import CommandError
 
-# Python ignores these, and a program would inherit that.
+# native/loader/launcher.c sets these. They are absent under `python -m zdnn`.
+_IGNORED_SIGNALS = "ZDNN_LAUNCHER_IGNORED_SIGNALS"
+_HIDDEN = "ZDNN_LAUNCHER_HID_"
+
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _FORWARDED = {
     signal.SIGHUP,
@@ -24,31 +30,90 @@ _FORWARDED = {
     signal.SIGWINCH,
 }
 _SENT_BY_KERNEL = 0x80
+_STDERR = 2
+
+
+def _restore_locale(environment: dict[str, str]) -> None:
+    """In the C locale, Python sets LC_CTYPE. The kernel still has the environment as it was at the start."""
+    at_start = Path("/proc/self/environ")
+    if not at_start.exists():
+        return
+    environment.pop("LC_CTYPE", None)
+    for entry in os.fsdecode(at_start.read_bytes()).split("\0"):
+        if entry.startswith("LC_CTYPE="):
+            environment["LC_CTYPE"] = entry.removeprefix("LC_CTYPE=")
 
 
 def inherited_environment() -> dict[str, str]:
-    """The environment, less the LC_CTYPE that Python adds in the C locale."""
+    """The environment that the `zdnn` command was given."""
     environment = dict(os.environ)
-    at_start = Path("/proc/self/environ")
-    if at_start.exists() and b"\0LC_CTYPE=" not in b"\0" + at_start.read_bytes():
-        environment.pop("LC_CTYPE", None)
+    _restore_locale(environment)
+    environment.pop(_IGNORED_SIGNALS, None)
+    for name in [name for name in environment if name.startswith(_HIDDEN)]:
+        environment[name.removeprefix(_HIDDEN)] = environment.pop(name)
     return environment
 
 
-def _cannot_start(program: str, error: OSError) -> CommandError:
+def tell(text: str) -> None:
+    """Prints a line to stderr. If stderr is full or closed, that must not change the exit status."""
+    with suppress(OSError), open(_STDERR, "w", errors="backslashreplace", closefd=False) as stream:
+        print(text, file=stream)
+
+
+def _restore_signals() -> None:
+    for number in _IGNORED_BY_PYTHON:
+        signal.signal(number, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    for ignored in os.environ.get(_IGNORED_SIGNALS, "").split():
+        signal.signal(int(ignored), signal.SIG_IGN)
+
+
+def _execute(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
+    try:
+        os.execvpe(command[0], list(command), environment)
+    except OSError as error:
+        script = shutil.which(command[0])
+        if error.errno != errno.ENOEXEC or not script:
+            raise
+    # As in execvp(3), an executable file of no known format is a shell script.
+    os.execve("/bin/sh", ["/bin/sh", script, *command[1:]], environment)
+
+
+def _cannot_start(program: str, error_number: int) -> CommandError:
     """The failure, with the status that a shell gives it."""
-    missing = isinstance(error, FileNotFoundError)
-    return CommandError(f"cannot run {program}: {error.strerror}", 127 if missing else 126)
+    status = 127 if error_number == errno.ENOENT else 126
+    return CommandError(f"cannot run {program}: {os.strerror(error_number)}", status)
 
 
 def become(command: Sequence[str], environment: Mapping[str, str]) -> NoReturn:
     """Replaces this process with the program."""
-    for number in _IGNORED_BY_PYTHON:
-        signal.signal(number, signal.SIG_DFL)
+    _restore_signals()
     try:
-        os.execvpe(command[0], list(command), environment)
+        _execute(command, environment)
     except OSError as error:
-        raise _cannot_start(command[0], error) from None
+        raise _cannot_start(command[0], error.errno or errno.EINVAL) from None
+
+
+def _start_child(command: Sequence[str], environment: Mapping[str, str], mask: set[int]) -> int:
+    """Forks, because posix_spawn can neither ignore a signal nor run a script that has no #! line."""
+    reading, writing = os.pipe()  # A successful exec closes it, and a failed one writes its error.
+    child = os.fork()
+    if child == 0:
+        try:
+            _restore_signals()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            _execute(command, environment)
+        except OSError as error:
+            os.write(writing, bytes([error.errno or errno.EINVAL]))
+        finally:
+            os._exit(126)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        if failure := pipe.read():
+            os.waitpid(child, 0)
+            raise _cannot_start(command[0], failure[0])
+    return child
 
 
 def supervise(command: Sequence[str], environment: Mapping[str, str]) -> int:
@@ -56,12 +121,7 @@ def supervise(command: Sequence[str], environment: Mapping[str, str]) -> int:
     awaited = {*_FORWARDED, signal.SIGCHLD}
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    try:
-        child = os.posix_spawnp(
-            command[0], list(command), environment, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON
-        )
-    except OSError as error:
-        raise _cannot_start(command[0], error) from None
+    child = _start_child(command, environment, {int(number) for number in mask})
     while True:
         received = signal.sigwaitinfo(awaited)
         if received.si_signo == signal.SIGCHLD:

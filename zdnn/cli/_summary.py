@@ -1,4 +1,4 @@
-"""Words the counters of a launch for `zdnn run --summary`."""
+"""Words the counters of a launch for `zdnn run`, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from zdnn.cli._counters import Counters
 
+_JSON_FORMAT = 1
 _LONGEST_LIST = 20
 
 
@@ -42,7 +43,7 @@ def _cudnn_lines(counters: Counters) -> Iterator[str]:
 
 def _lines(counters: Counters) -> Iterator[str]:
     if not counters.is_complete:
-        yield "zdnn: no summary: the program ran on another release of zdnn, or the disk is full"
+        yield "zdnn: no summary: the counters were lost, or written by a later release of zdnn"
         return
     if counters.calls:
         yield from _cudnn_lines(counters)
@@ -55,3 +56,31 @@ def _lines(counters: Counters) -> Iterator[str]:
 
 def describe(counters: Counters) -> str:
     return "\n".join(_lines(counters))
+
+
+def describe_losses(counters: Counters) -> str:
+    """Why `--strict` fails."""
+    heading = f"zdnn: --strict: {counters.refused.total()} refused, {counters.dropped.total()} dropped"
+    return "\n".join([heading, *_listing(counters.refused + counters.dropped, _LONGEST_LIST)])
+
+
+def as_json(counters: Counters, status: int) -> dict[str, object]:
+    """`status` is the program's own, or minus the signal that killed it."""
+    return {
+        "format": _JSON_FORMAT,
+        "status": status,
+        "complete": counters.is_complete,
+        "loaded": counters.has_loaded_cudnn,
+        "cudnn_work": counters.cudnn_work,
+        "calls": {
+            function: {"count": count, "seconds": counters.seconds[function]}
+            for function, count in sorted(counters.calls.items())
+        },
+        "engines": counters.engines,
+        "staged_bytes": {"from_device": counters.downloaded_bytes, "to_device": counters.uploaded_bytes},
+        "staged_steps": counters.staged_steps,
+        "cublas_products": counters.products,
+        "torch_fallbacks": counters.fallbacks,
+        "refused": counters.refused,
+        "dropped": counters.dropped,
+    }

@@ -1,19 +1,14 @@
-"""Finds the ELF files under a path, and judges each against the functions that zdnn implements."""
+"""Judges each ELF file under a path against the functions that zdnn implements."""
 
 from __future__ import annotations
 
-import os
-import shutil
-import tempfile
-import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
-from zdnn.cli import _elf
+from zdnn.cli import _binaries, _cuda_gaps, _elf
 from zdnn.codegen import spec
 from zdnn.locate import implemented_functions
 
@@ -32,6 +27,8 @@ class Finding:
     named: list[str] = field(default_factory=list)
     # Those of `imported` and `named` that zdnn does not implement.
     missing: list[str] = field(default_factory=list)
+    # With --host-cuda, the imports from CUDA's libraries that would be refused.
+    missing_cuda: list[str] = field(default_factory=list)
 
 
 @cache
@@ -86,61 +83,35 @@ def _verdict(
     return "supported", f"{imports}, all implemented"
 
 
-def _elf_file(path: str, file: IO[bytes]) -> Finding:
-    try:
-        return _judge(path, _elf.read(file))
-    except _elf.UnreadableError as error:
-        return Finding(path, "unreadable", str(error))
+def _judge_without_gpu(path: str, usage: _elf.Usage) -> Finding:
+    """The finding on the file's use of cuDNN, with what `--host-cuda` would leave it without."""
+    if _cuda_gaps.is_replaced(usage):
+        return Finding(path, "replaced", "is a library of CUDA's, which `zdnn run --host-cuda` replaces")
+    finding, gaps = _judge(path, usage), _cuda_gaps.find(usage)
+    if gaps.reasons and finding.verdict != "replaced":
+        finding.verdict = "unsupported"
+        finding.reason += f"; it cannot rely on --host-cuda, as it {', and '.join(gaps.reasons)}"
+        finding.missing_cuda = gaps.functions
+    elif usage.cuda_imports and finding.verdict in ("supported", "unused"):
+        finding.verdict = "supported"
+        finding.reason += "; --host-cuda has every CUDA function that it imports"
+    return finding
 
 
-def _archive(path: Path) -> Iterator[Finding]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.infolist():
-                with archive.open(entry) as member:
-                    if member.read(len(_elf.MAGIC)) != _elf.MAGIC:
-                        continue
-                    with tempfile.TemporaryFile() as copy:
-                        copy.write(_elf.MAGIC)
-                        shutil.copyfileobj(member, copy)
-                        copy.flush()
-                        yield _elf_file(f"{path}/{entry.filename}", copy)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        yield Finding(str(path), "unreadable", "is not a readable wheel: it is cut short or damaged")
+def _findings(path: Path, host_cuda: bool) -> Iterator[Finding]:
+    for name, content in _binaries.under(path):
+        try:
+            if isinstance(content, _elf.UnreadableError):
+                raise content
+            yield (_judge_without_gpu if host_cuda else _judge)(name, _elf.read(content))
+        except _elf.UnreadableError as error:
+            yield Finding(name, "unreadable", str(error))
 
 
-def _file(path: Path, *, is_named: bool) -> Iterator[Finding]:
-    """A file that is neither ELF nor a wheel is an error only if the user named it."""
-    try:
-        with path.open("rb") as file:
-            magic = file.read(len(_elf.MAGIC))
-            if path.suffix == ".whl" or (is_named and magic == b"PK\3\4"):
-                yield from _archive(path)
-            elif is_named or magic == _elf.MAGIC:
-                yield _elf_file(str(path), file)
-    except OSError as error:
-        yield Finding(str(path), "unreadable", f"cannot be read: {error.strerror}")
-
-
-def _folder(path: Path) -> Iterator[Finding]:
-    errors: list[OSError] = []
-    seen: set[Path] = set()
-    for folder, subfolders, names in os.walk(path, onerror=errors.append):
-        subfolders.sort()
-        for file in (Path(folder, name) for name in sorted(names)):
-            if file.is_file() and file.resolve() not in seen:
-                seen.add(file.resolve())
-                yield from _file(file, is_named=False)
-    for error in errors:
-        yield Finding(error.filename, "unreadable", f"cannot be read: {error.strerror}")
-
-
-def survey(path: Path) -> list[Finding]:
+def survey(path: Path, host_cuda: bool = False) -> list[Finding]:
     """A finding for each file that has to do with cuDNN or is unreadable, or else one for the whole path."""
     _implemented()  # Fails here, and not as a fault of the user's file, if zdnn is not built.
-    if path.exists() and not path.is_dir() and not path.is_file():
-        return [Finding(str(path), "unreadable", "is neither a regular file nor a folder")]
-    findings = list(_folder(path) if path.is_dir() else _file(path, is_named=True))
+    findings = list(_findings(path, host_cuda))
     if notable := [finding for finding in findings if finding.verdict != "unused"]:
         return notable
     if any(finding.uses_dlopen for finding in findings):

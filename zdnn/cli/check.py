@@ -23,21 +23,27 @@ _STATUSES = {"unreadable": 2, "unsupported": 1, "unknown": 3}
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a binary, a wheel or a folder")
     parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    parser.add_argument(
+        "--host-cuda", action="store_true", help="also say what the files would lack under run --host-cuda"
+    )
     parser.add_argument("-v", "--verbose", action="store_true", help="list the implemented functions too")
 
 
 def _print(finding: Finding, verbose: bool) -> None:
-    print(f"{finding.path}: {finding.reason}")
+    # A file's name need not be text.
+    print(f"{finding.path}: {finding.reason}".encode(errors="backslashreplace").decode())
     for name in finding.imported + finding.named:
         if verbose or name in finding.missing:
             state = "missing" if name in finding.missing else "implemented"
             print(f"  {state:11}  {name}{' (named, not imported)' if name in finding.named else ''}")
+    for name in finding.missing_cuda:
+        print(f"  {'missing':11}  {name}")
 
 
 def run(options: argparse.Namespace) -> int:
     from zdnn.cli._survey import survey
 
-    findings = [finding for path in options.paths for finding in survey(path)]
+    findings = [finding for path in options.paths for finding in survey(path, options.host_cuda)]
     verdicts = {finding.verdict for finding in findings}
     if options.json:
         print(json.dumps({"format": _FORMAT, "files": [asdict(finding) for finding in findings]}, indent=2))

@@ -8,9 +8,16 @@ from zdnn.locate import include_dir, library_dir
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--include", action="store_true", help="print the folder that holds cudnn.h instead")
+    other = parser.add_mutually_exclusive_group()
+    other.add_argument("--include", action="store_true", help="print the folder that holds cudnn.h instead")
+    other.add_argument(
+        "--root", action="store_true", help="print the prefix of both, for CUDNN_PATH or CMAKE_PREFIX_PATH"
+    )
 
 
 def run(options: argparse.Namespace) -> int:
-    print(include_dir() if options.include else library_dir())
+    if options.root:
+        print(library_dir().parent)
+    else:
+        print(include_dir() if options.include else library_dir())
     return 0

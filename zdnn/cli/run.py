@@ -1,13 +1,14 @@
 """Run a program on zdnn, and exit with its status.
 
-The program and its children get zdnn whichever libcudnn they ask for. No file is changed.
+The program and its children get zdnn whichever libcudnn they ask for. No file is changed. If the program
+succeeds but breaks the rule of --strict or --require-cudnn, the status is 1.
 """
 
 from __future__ import annotations
 
 import argparse
-import sys
-import tempfile
+import json
+from pathlib import Path
 
 from zdnn.cli import CommandError, _counters, _launch, _process, _summary
 
@@ -15,17 +16,46 @@ from zdnn.cli import CommandError, _counters, _launch, _process, _summary
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] -- PROGRAM [ARGUMENT...]"
     _launch.add_options(parser)
-    parser.add_argument(
-        "--summary", action="store_true", help="at exit, report the calls, their time, staging and refusals"
-    )
-    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    add = parser.add_argument
+    add("--summary", action="store_true", help="at exit, report the calls, their time, staging and refusals")
+    add("--summary-json", type=Path, metavar="FILE", help="at exit, write the summary to this file as JSON")
+    add("--strict", action="store_true", help="fail if anything was refused or dropped, in any process")
+    add("--require-cudnn", action="store_true", help="fail if no cuDNN work was done")
+    add("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
-def _run_with_summary(command: list[str], environment: dict[str, str]) -> int:
-    with tempfile.NamedTemporaryFile(prefix="zdnn-summary-") as counters:
-        status = _process.supervise(command, environment | {"ZDNN_SUMMARY_FILE": counters.name})
-        print(_summary.describe(_counters.parse(counters.read())), file=sys.stderr, flush=True)
-    return _process.end_like(status)
+def _complaints(options: argparse.Namespace, counters: _counters.Counters) -> list[str]:
+    complaints = []
+    if options.strict and not counters.is_complete:
+        complaints.append("zdnn: --strict: the calls could not be counted")
+    if options.strict and (counters.refused or counters.dropped):
+        complaints.append(_summary.describe_losses(counters))
+    if options.require_cudnn and not counters.cudnn_work:
+        complaints.append("zdnn: --require-cudnn: no cuDNN call computed anything")
+    return complaints
+
+
+def _write_json(path: Path, counters: _counters.Counters, status: int) -> list[str]:
+    """Returns a complaint if it cannot, so that the program's own failure still shows."""
+    try:
+        path.write_text(json.dumps(_summary.as_json(counters, status), indent=2) + "\n")
+    except OSError as error:
+        return [f"zdnn: cannot write {path}: {error.strerror}"]
+    return []
+
+
+def _run_counted(options: argparse.Namespace, command: list[str], environment: dict[str, str]) -> int:
+    with _counters.new_file(inside=environment.get("ZDNN_SUMMARY_FILE")) as file:
+        status = _process.supervise(command, environment | {"ZDNN_SUMMARY_FILE": str(file)})
+        counters = _counters.read(file)
+    if options.summary:
+        _process.tell(_summary.describe(counters))
+    complaints = _complaints(options, counters)
+    if options.summary_json:
+        complaints += _write_json(options.summary_json, counters, status)
+    for complaint in complaints:
+        _process.tell(complaint)
+    return _process.end_like(status or int(bool(complaints)))
 
 
 def run(options: argparse.Namespace) -> int:
@@ -34,6 +64,6 @@ def run(options: argparse.Namespace) -> int:
         raise CommandError("name a program to run: zdnn run [OPTIONS] -- PROGRAM [ARGUMENT...]", 2)
     environment = _process.inherited_environment()
     environment |= _launch.settings(options, environment)
-    if options.summary:
-        return _run_with_summary(command, environment)
+    if options.summary or options.summary_json or options.strict or options.require_cudnn:
+        return _run_counted(options, command, environment)
     _process.become(command, environment)
