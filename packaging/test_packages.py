@@ -10,8 +10,19 @@ from pathlib import Path
 
 import pytest
 
+from conformance.clients import recipes
+
 ROOT = Path(__file__).parent.parent
 QUICK = "None"  # The build type that optimises only the kernels.
+DEMO_REQUIREMENTS = ["huggingface_hub", "pillow", "safetensors"]
+USERS_TEST = """
+import numpy, zdnn
+
+def test():
+    library, x = zdnn.Library(), numpy.float32([[[[3]]]])
+    library.cudnnScaleTensor(library.create(), library.tensor(x), x, numpy.float32(2))
+    assert x == 6
+"""
 CONSUMER = f"""
 cmake_minimum_required(VERSION 3.20)
 project(consumer C)
@@ -38,23 +49,34 @@ def run(tmp_path):
     return run
 
 
-def install(run, requirement, **variables):
-    run(sys.executable, "-m", "venv", "venv")
-    run("venv/bin/pip", "install", requirement, "huggingface_hub", "pillow", "safetensors", **variables)
+def check_installation(run):
     assert "/venv/" in run("venv/bin/zdnn", "path")
+    assert run("venv/bin/zdnn", "run", "printenv", "PYTHONHOME", PYTHONHOME="/absent") == "/absent\n"
     assert "cat" in run("venv/bin/python", "clone/examples/classify.py").lower()
 
 
 def test_wheel_from_the_sdist(run, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", "dist", "clone")
     (wheel,) = tmp_path.glob("dist/*.whl")
-    install(run, f"{wheel}[conformance]")
+    run(sys.executable, "-m", "venv", "venv")
+    run("venv/bin/pip", "install", f"{wheel}[conformance]", *DEMO_REQUIREMENTS)
+    check_installation(run)
     assert (Path(run("venv/bin/zdnn", "path").strip()) / "onednn/LICENSE").is_file()
+    root = Path(run("venv/bin/zdnn", "path", "--root").strip())
+    for file in ("libcudnn_ops.so", "cmake/zdnn/zdnn-config.cmake", "hostcuda/torch_fallback/__init__.py"):
+        assert (root / "lib" / file).is_file()
     assert " 0 wrong" in run("venv/bin/zdnn", "conformance", "--only", "test_softmax.py")
 
 
-def test_from_git(run, tmp_path):
-    install(run, f"git+file://{tmp_path}/clone", SKBUILD_CMAKE_BUILD_TYPE=QUICK)
+def test_from_git_by_the_ci_job_of_the_recipes(run, tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "requirements.txt").write_text("\n".join(["pytest", *DEMO_REQUIREMENTS]))
+    (project / "test_it.py").write_text(USERS_TEST)
+    run(sys.executable, "-m", "venv", "venv")
+    script = "\n".join([". venv/bin/activate", "cd project", *recipes.load()[recipes.CI_JOB].commands])
+    run("bash", "-ec", script, ZDNN_REPOSITORY=f"file://{tmp_path}/clone", SKBUILD_CMAKE_BUILD_TYPE=QUICK)
+    check_installation(run)
 
 
 def test_with_the_systems_libraries(run, tmp_path):

@@ -11,9 +11,25 @@ import sys
 import tempfile
 from pathlib import Path
 
-from .environments import CTRANSLATE2, ONNXRUNTIME_FOR_CUDA_12, folder_of, frameworks_python
+from .environments import (
+    COMPANIONS,
+    CTRANSLATE2,
+    OLD_FRONTEND,
+    OLD_ONNXRUNTIMES,
+    folder_of,
+    frameworks_python,
+)
 
 HERE = Path(__file__).resolve().parent
+
+_HOST_CUDA = [sys.executable, "-m", "zdnn", "run", "--host-cuda", "--trace"]
+# Each folder of tests, and the launcher that it runs under. The tests in the last start their own.
+_SUITES = {
+    "host": [*_HOST_CUDA, "--"],
+    "fallback": [*_HOST_CUDA, "--torch-fallback", "--strict", "--"],
+    "launched": [],
+}
+_NO_TEST_SELECTED = 5
 
 
 def _install(python: Path, folder: Path, requirements: str, *flags: str | Path) -> None:
@@ -36,21 +52,26 @@ def _set_up() -> Path:
     if not (python.exists() and python.with_name("pip").exists()):
         subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
     _install(python, environment, (HERE / "requirements.txt").read_text())
-    for requirement in (*CTRANSLATE2.values(), ONNXRUNTIME_FOR_CUDA_12):
+    for requirement in (*CTRANSLATE2.values(), *OLD_ONNXRUNTIMES.values(), OLD_FRONTEND):
         folder = folder_of(requirement)
-        _install(python, folder, requirement, "--no-deps", "--upgrade", "--target", folder)
+        listed = "\n".join([requirement, *COMPANIONS.get(requirement, [])])
+        _install(python, folder, listed, "--no-deps", "--upgrade", "--target", folder)
     return python
+
+
+def _run_suite(python: Path, folder: str) -> int:
+    tests = [str(python), "-m", "pytest", f"--confcutdir={HERE}", str(HERE / folder), *sys.argv[1:]]
+    with tempfile.NamedTemporaryFile(prefix="zdnn-trace-") as trace:
+        environment = {**os.environ, "CUDNN_LOGDEST_DBG": trace.name}
+        command = _SUITES[folder] + tests
+        return subprocess.run(command, env=environment, cwd=HERE.parent.parent, check=False).returncode
 
 
 def main() -> int:
     python = _set_up()
-    launcher = [sys.executable, "-m", "zdnn", "run", "--host-cuda", "--trace", "--"]
-    tests = [str(python), "-m", "pytest", f"--confcutdir={HERE}", str(HERE / "host"), *sys.argv[1:]]
-    with tempfile.NamedTemporaryFile(prefix="zdnn-trace-") as trace:
-        environment = {**os.environ, "CUDNN_LOGDEST_DBG": trace.name}
-        return subprocess.run(
-            launcher + tests, env=environment, cwd=HERE.parent.parent, check=False
-        ).returncode
+    statuses = [_run_suite(python, folder) for folder in _SUITES]
+    ran = [status for status in statuses if status != _NO_TEST_SELECTED]
+    return max(ran, key=abs, default=_NO_TEST_SELECTED)
 
 
 if __name__ == "__main__":

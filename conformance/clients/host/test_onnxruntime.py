@@ -8,7 +8,7 @@ import onnxruntime
 import pytest
 from onnx import helper, numpy_helper
 
-from ..environments import ONNXRUNTIME_FOR_CUDA_12, folder_of
+from ..environments import OLD_ONNXRUNTIMES, folder_of
 from ..evidence import relative_error, served_by
 
 # A layer is an operator, the shapes of its weights, and its attributes.
@@ -77,7 +77,7 @@ def error_on_cuda(layers, shape, dtype=np.float32, **settings):
 @pytest.mark.parametrize("search", ["EXHAUSTIVE", "HEURISTIC", "DEFAULT"])
 def test_network(search):
     with served_by(
-        "cudnnBackendExecute",
+        "cudnnBackendExecute" if onnxruntime.__version__ >= "1.20" else "cudnnConvolutionForward",
         "cudnnBatchNormalizationForwardInference",
         "cudnnPoolingForward",
         "cudnnLRNCrossChannelForward",
@@ -102,8 +102,28 @@ def test_recurrent_layer(kind, gates):
         assert error_on_cuda([layer], (7, 3, 5)) <= 1e-5
 
 
-def test_release_for_cuda_12(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(folder_of(ONNXRUNTIME_FOR_CUDA_12)))
-    script = f"import {__name__} as t; t.test_network('HEURISTIC'); print(t.onnxruntime.__version__)"
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(
+    "shapes", [[(5, 6), (6, 4)], [(3, 5, 6), (3, 6, 4)], [(2, 3, 5, 6), (3, 6, 4)]], ids=str
+)
+def test_matmul_through_cublas(shapes, dtype):
+    with served_by("cudnnBackendExecute"):
+        error = error_on_cuda([("MatMul", shapes[1:], {})], shapes[0], dtype)
+    assert error <= (1e-5 if dtype == "float32" else 2e-3)
+
+
+def test_gemm_through_cublas():
+    with served_by("cudnnBackendExecute"):
+        assert (
+            error_on_cuda([("Gemm", [(4, 6), (5, 4)], {"transB": 1, "alpha": 0.5, "beta": 2.0})], (5, 6))
+            <= 1e-5
+        )
+
+
+@pytest.mark.parametrize("cuda", OLD_ONNXRUNTIMES)
+def test_release_for_an_older_cuda(monkeypatch, cuda):
+    monkeypatch.setenv("PYTHONPATH", str(folder_of(OLD_ONNXRUNTIMES[cuda])))
+    script = f"import {__name__} as t; t.test_network('HEURISTIC'); t.test_gemm_through_cublas()"
+    script += "; print(t.onnxruntime.__version__)"
     version = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert ONNXRUNTIME_FOR_CUDA_12.endswith(f"=={version.strip()}")
+    assert OLD_ONNXRUNTIMES[cuda].endswith(f"=={version.strip()}")

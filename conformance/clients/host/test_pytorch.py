@@ -34,16 +34,31 @@ def test_nvidias_library_is_not_even_mapped():
         assert "nvidia/cudnn" not in maps.read()
 
 
-def test_kernel_launch_fails_with_a_reason(capfd):
-    with pytest.raises(RuntimeError, match="only cuDNN calls compute"):
-        normal(4).cuda().sin()
-    assert "zdnn: the program launched the CUDA kernel" in capfd.readouterr().err
+PRODUCTS = {
+    "mm": (torch.mm, (33, 70), (70, 20)),
+    "mm-transposed": (lambda a, b: a.T @ b.T, (70, 33), (20, 70)),
+    "bmm": (torch.bmm, (3, 9, 17), (3, 17, 5)),
+    "linear": (functional.linear, (12, 40), (24, 40), (24,)),
+    "linear-relu": (lambda x, w, bias: torch._addmm_activation(bias, x, w.T), (12, 40), (24, 40), (24,)),
+    "mv": (torch.mv, (33, 70), (70,)),
+    "dot": (torch.dot, (70,), (70,)),
+}
 
 
-def test_cublas_fails_with_a_reason(capfd):
+@pytest.mark.parametrize("dtype", TOLERANCES)
+@pytest.mark.parametrize("case", PRODUCTS)
+def test_product_through_cublas(case, dtype):
+    multiply, *shapes = PRODUCTS[case]
+    inputs = [normal(*shape, dtype=dtype) for shape in shapes]
+    with served_by("cudnnBackendExecute"):
+        result = multiply(*(tensor.cuda() for tensor in inputs))
+    assert_close([result], [multiply(*(tensor.double() for tensor in inputs))])
+
+
+def test_the_rest_of_cublas_fails_with_a_reason(capfd):
     with pytest.raises(RuntimeError, match="CUBLAS_STATUS_NOT_SUPPORTED"):
-        normal(4, 4).cuda() @ normal(4, 4).cuda()
-    assert "--host-cuda has no cuBLAS" in capfd.readouterr().err
+        torch.mm(*[normal(4, 4, dtype=torch.complex64).cuda()] * 2)
+    assert "--host-cuda has no" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
