@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/headroom.hpp"
+#include "base/free_address_space.hpp"
 #include "base/settings.hpp"
 #include "base/status.hpp"
 
@@ -75,7 +75,7 @@ void require_threads_can_start(int count) {
   ZDNN_CHECK(trial.error() == 0, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED,
              "out of host memory or threads: zdnn cannot start its threads (", std::strerror(trial.error()),
              "); lower OMP_NUM_THREADS or OMP_STACKSIZE");
-  require_headroom(count * kBookkeepingBytes, "start its threads");
+  require_free_address_space(count * kBookkeepingBytes, "start its threads");
 }
 
 }  // namespace zdnn

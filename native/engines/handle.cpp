@@ -25,15 +25,15 @@ std::pair<const Engine&, Link&> Handle::choose(Pointers pointers) {
 }
 
 Handle::Call Handle::begin_call(Pointers pointers, Workspace workspace) {
-  const auto [engine, chosen] = choose(pointers);
-  latest_engine_ = &engine;
-  summary::count_engine(engine.description);
-  // Another driver may be a layer on a lower one in the list, which then knows the same memory better.
+  // A later driver in engines.inc may be a layer on an earlier one, which knows the same memory better.
   owners_.clear();
   for (auto each = links_.rbegin(); each != links_.rend(); ++each) {
-    Link& link = *each->second;
-    if (&link != &chosen && link.is_present()) owners_.push_back(&link);
+    if (each->second->is_present()) owners_.push_back(each->second.get());
   }
+  const auto [engine, chosen] = choose(pointers);
+  owners_.erase(std::remove(owners_.begin(), owners_.end(), &chosen), owners_.end());
+  latest_engine_ = &engine;
+  summary::count_engine(engine.description);
   std::shared_ptr<Queue> queue = chosen.queue();
   const Site site{queue.get(), owners_, arena_, workspace};
   return {engine, std::move(queue), site};

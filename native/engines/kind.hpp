@@ -34,7 +34,8 @@ struct Pointers {
 // What one handle keeps for one kind of engine. It serves one thread at a time.
 class Link : public MemoryOwner {
  public:
-  // The engine for a call with these pointers, or NULL to leave the call to another kind.
+  // The engine for a call with these pointers, or NULL to leave the call to another kind. If there are any
+  // pointers, is_present() has just been asked.
   virtual const Engine* engine_for(Pointers pointers) = 0;
   // The engine for which to answer a query, which has no pointers; or NULL.
   virtual const Engine* expected_engine() { return engine_for({}); }

@@ -7,6 +7,10 @@
 #include <cstring>
 #include <limits>
 
+#define REAL_BITS 32
+#include "base/polynomials/coefficients.h"
+#undef REAL_BITS
+
 namespace zdnn::math {
 
 template <class T>
@@ -91,12 +95,10 @@ inline float tanh(float x) {
   return std::copysign(t / (t + 2.f), x);
 }
 
-// The coefficients are the Chebyshev fit published in Numerical Recipes (relative error 1.2e-7).
+// The polynomial is in (|x| - 3) / (|x| + 3), which brings the whole tail within -1 and 1.
 inline float erfc(float x) {
-  const float t = 1.f / (1.f + 0.5f * std::fabs(x));
-  const float tail = t * exp(polynomial(t, -1.26551223f, 1.00002368f, 0.37409196f, 0.09678418f, -0.18628806f,
-                                        0.27886807f, -1.13520398f, 1.48851587f, -0.82215223f, 0.17087277f) -
-                             x * x);
+  const float inverse = 1.f / (std::fabs(x) + 3.f);
+  const float tail = polynomial(1.f - 6.f * inverse, ERFC_COEFFICIENTS) * inverse * exp(-x * x);
   return x < 0.f ? 2.f - tail : tail;
 }
 

@@ -63,7 +63,7 @@ class CudaLink : public Link {
 
   const Engine* engine_for(Pointers pointers) override {
     if (wish_ == Request::named) return named_engine(pointers);
-    if (wish_ == Request::unwanted || !is_present()) return nullptr;
+    if (wish_ == Request::unwanted || !driver_) return nullptr;
     const void* on_device = device_pointer_among(pointers);
     if (!on_device) return nullptr;
     if (!may_compute(*driver_)) {

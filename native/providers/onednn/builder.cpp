@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/headroom.hpp"
+#include "base/free_address_space.hpp"
 #include "base/status.hpp"
 #include "providers/onednn/kernel_store.hpp"
 #include "providers/onednn/post_ops.hpp"
@@ -101,7 +101,7 @@ class OnednnBuilder::PrimitiveStep {
  private:
   // NULL if oneDNN has no such primitive.
   PrimitiveDesc described(const std::vector<PostOp>& post_ops) const {
-    require_headroom(kGeneratorBytes, "compile a kernel");
+    require_free_address_space(kGeneratorBytes, "compile a kernel");
     dnnl_post_ops_t chain;
     check_onednn(dnnl_.post_ops_create(&chain), "create post-ops");
     const Owned<dnnl_post_ops_t> owned_chain(chain, dnnl_.post_ops_destroy);

@@ -1,6 +1,6 @@
 #include "providers/onednn/primitive_work.hpp"
 #include <atomic>
-#include "base/headroom.hpp"
+#include "base/free_address_space.hpp"
 #include "base/team.hpp"
 
 namespace zdnn {
@@ -24,8 +24,8 @@ class Primitive {
   void run_on_host(KernelArgs args) {
     std::unique_ptr<Objects> objects(idle_objects_.exchange(nullptr));
     if (!objects) {
-      require_headroom(kGeneratorBytes,
-                       "compile a kernel");  // oneDNN generates GEMM kernels on their first run.
+      require_free_address_space(kGeneratorBytes,
+                                 "compile a kernel");  // oneDNN generates GEMM kernels on their first run.
       objects = std::make_unique<Objects>(make_objects());
       dnnl_stream_t stream;
       check_onednn(dnnl_.stream_create(&stream, engine_.raw, dnnl_stream_in_order), "create a stream");

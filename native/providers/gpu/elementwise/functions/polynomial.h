@@ -1,6 +1,6 @@
 #pragma once
 
-#include "providers/gpu/elementwise/functions/coefficients.h"
+#include "base/polynomials/coefficients.h"
 #include "providers/gpu/kernel/real.h"
 
 // Defines the function `name` of one real, from coefficients that begin with the constant term.

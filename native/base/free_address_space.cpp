@@ -1,4 +1,4 @@
-#include "base/headroom.hpp"
+#include "base/free_address_space.hpp"
 
 #include <sys/mman.h>
 
@@ -6,7 +6,7 @@
 
 namespace zdnn {
 
-void require_headroom(size_t bytes, const char* purpose) {
+void require_free_address_space(size_t bytes, const char* purpose) {
   void* probe =
       mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   ZDNN_CHECK(probe != MAP_FAILED, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED,
