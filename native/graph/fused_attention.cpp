@@ -6,7 +6,6 @@
 #include "graph/pointwise.hpp"
 #include "graph/score_chain.hpp"
 #include "ops/attention.hpp"
-#include "ops/token_positions.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -19,10 +18,6 @@ Expr rounded(const Expr& value, DataType type) {
 Expr as_factor(const Expr& value, DataType type) {
   const Expr exact = before_storing(value, type);
   return size_of(type) == 1 ? exact.cast(type) : exact;
-}
-
-Tensor read_lengths(Lowerer& lowerer, const TensorRef& lengths) {
-  return as_positions(lowerer.builder(), lowerer.read(lengths));
 }
 
 class FusedNode : public Node {
@@ -49,8 +44,11 @@ class FusedNode : public Node {
     for (const PagedCacheNode* cache : region_.caches) {
       if (is_same(cache->outputs()[0], factor)) return cache->read(lowerer);
     }
+    for (const Node* turn : region_.transpositions) {
+      if (is_same(turn->outputs()[0], factor)) return rows(lowerer, turn->inputs()[0], lengths, !is_transposed);
+    }
     const Tensor data = lowerer.read(factor);
-    return {is_transposed ? data.transposed(2, 3) : data, read_lengths(lowerer, lengths)};
+    return {is_transposed ? data.transposed(2, 3) : data, lowerer.read_positions(lengths)};
   }
 
   ScoreChain chain_of(Lowerer& lowerer, Scores& scores) const {
@@ -70,8 +68,8 @@ class FusedNode : public Node {
 
   // The tail that pads a contraction's result.
   static Expr padded(Lowerer& lowerer, const Matmul& matmul) {
-    const Expr columns = within(read_lengths(lowerer, matmul.n), 3, Expr::result(), matmul.padding);
-    return within(read_lengths(lowerer, matmul.m), 2, columns, matmul.padding);
+    const Expr columns = within(lowerer.read_positions(matmul.n), 3, Expr::result(), matmul.padding);
+    return within(lowerer.read_positions(matmul.m), 2, columns, matmul.padding);
   }
 
   ScoreRegion region_;

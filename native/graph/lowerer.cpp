@@ -5,6 +5,7 @@
 #include "graph/pointwise.hpp"
 #include "graph/ragged.hpp"
 #include "ops/bit_packing.hpp"
+#include "ops/token_positions.hpp"
 #include "ops/vector_layout.hpp"
 
 namespace zdnn::graph {
@@ -64,6 +65,12 @@ Tensor Lowerer::read(const TensorRef& tensor) {
   }
   if (!state.stored) state.stored = load(tensor);
   return state.stored;
+}
+
+Tensor Lowerer::read_positions(const TensorRef& tensor) {
+  if (!tensor) return {};
+  Tensor& positions = states_[tensor->uid].positions;
+  return positions ? positions : positions = as_positions(builder_, read(tensor));
 }
 
 Expr Lowerer::value(const TensorRef& tensor, const Dims& dims) {

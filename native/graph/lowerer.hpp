@@ -28,6 +28,8 @@ class Lowerer {
 
   // An input in memory, with its own type and dimensions but any strides.
   Tensor read(const TensorRef& tensor);
+  // Sequence lengths, as `as_positions` gives them. Every call for one tensor gives the same view.
+  Tensor read_positions(const TensorRef& tensor);
   // An input for an elementwise pass over `dims`. It may be a chain of pointwise nodes not yet evaluated.
   Expr value(const TensorRef& tensor, const Dims& dims);
 
@@ -45,7 +47,7 @@ class Lowerer {
 
  private:
   struct State {
-    Tensor stored;
+    Tensor stored, positions;
     std::optional<Expr> deferred;
   };
 

@@ -41,11 +41,14 @@ class Search {
       }
     }
     if (!pending_.empty() || region_.contractions.empty()) return std::nullopt;
-    for (const MatmulNode* product : region_.products)
+    for (const MatmulNode* product : region_.products) {
       add_cache(product->matmul().b, product->matmul().n, true);
+      add_transposition(product->matmul().b);
+    }
     for (const auto& [node, scores, is_transposed] : region_.contractions) {
       if (seen_.count(node->matmul().c->uid)) return std::nullopt;
       if (!is_transposed) add_cache(node->matmul().b, node->matmul().k, false);
+      add_transposition(node->matmul().b);
     }
     region_.add(graph_, {members_.begin(), members_.end()});
     return region_;
@@ -108,6 +111,16 @@ class Search {
     if (factor->type() != cache->inputs()[0]->type() || factor->dims()[0] != region_.dims[0]) return;
     members_.insert(cache);
     region_.caches.push_back(cache);
+  }
+
+  void add_transposition(const TensorRef& factor) {
+    const Node* node = graph_.producer(*factor);
+    if (factor->rank() != 4 || !as<ReshapeNode>(node) || graph_.consumers(*factor).size() > 1) return;
+    const TensorSpec& source = *node->inputs()[0];
+    const bool widens = factor->type() == DataType::f32 && is_floating(source.type()) && size_of(source.type()) == 2;
+    if (!widens || source.is_virtual || source.rank() != 4 || !is_transposition(node)) return;
+    members_.insert(node);
+    region_.transpositions.push_back(node);
   }
 
   static bool has_real_factors(const MatmulNode& node) {

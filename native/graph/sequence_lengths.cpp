@@ -1,7 +1,6 @@
 #include "graph/sequence_lengths.hpp"
 
 #include "graph/lowerer.hpp"
-#include "ops/token_positions.hpp"
 
 namespace zdnn::graph {
 
@@ -14,7 +13,7 @@ void SequenceLengths::check(int64_t batches) const {
 }
 
 Tensor SequenceLengths::read(Lowerer& lowerer) const {
-  const Tensor bounds = as_positions(lowerer.builder(), lowerer.read(tensor()));
+  const Tensor bounds = lowerer.read_positions(tensor());
   if (!cumulative) return bounds;
   const int64_t batches = bounds.dims()[0] - 1;
   return lowerer.builder().computed(Layout::packed(bounds.type(), {batches, 1, 1, 1}),

@@ -19,6 +19,8 @@ Layout sums_layout(const Scores& scores, const ScoreTotal& total, FunctionRef<in
   return Layout::packed(scores.type(), kept);
 }
 
+}  // namespace
+
 void finish_total(PlanBuilder& builder, const Tensor& padded, const Output& dst) {
   const Dims& wanted = dst.tensor.dims();
   const Tensor sums = padded.sliced(3, 0, wanted[3]);
@@ -27,8 +29,6 @@ void finish_total(PlanBuilder& builder, const Tensor& padded, const Output& dst)
   reduce(builder, {Reduction::sum}, sums.split(1, wanted[1]), groups.with_unit_axis(2));
   builder.store(dst, groups);
 }
-
-}  // namespace
 
 Expr Scores::product(const Rows& queries, const Rows& keys, double padding) {
   if (queries.data.type() == DataType::f64 || keys.data.type() == DataType::f64) type_ = DataType::f64;

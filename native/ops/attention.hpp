@@ -95,6 +95,9 @@ struct AddUp {
   std::vector<ScoreTotal> totals;  // Their values are 0 in the padding.
 };
 
+// Stores sums that may have more heads than dst, whose groups are then added up, and more columns.
+void finish_total(PlanBuilder& builder, const Tensor& padded, const Output& dst);
+
 // For a taker of AddUp. Gives `add` the totals with each dst replaced by a plain, packed tensor of the
 // scores' type that has all their heads, and `width(features)` columns for a product. Then stores those.
 void add_up_packed(PlanBuilder& builder, const AddUp& work, FunctionRef<int64_t(int64_t features)> width,

@@ -17,7 +17,7 @@ from typing import Any
 from . import report
 from .contenders import CONTENDERS, DEFAULT_CONTENDERS, Contender, ask_all, started
 
-SUITES = ("core", "more", "convolutions", "batch-norm")
+SUITES = ("core", "more", "convolutions", "batch-norm", "attention")
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -17,6 +17,7 @@ from typing import Any, TextIO
 import torch
 
 from . import measure
+from .attention import attention_cases
 from .cases import Case, Run
 from .contenders import ZDNN_SETTINGS
 from .layers import batch_norm_cases, convolution_cases
@@ -35,7 +36,7 @@ class Worker:
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cuda.matmul.allow_tf32 = False
         self.is_zdnn = name in ZDNN_SETTINGS
-        self.cases = [*workload_cases(), *convolution_cases(), *batch_norm_cases()]
+        self.cases = [*workload_cases(), *convolution_cases(), *batch_norm_cases(), *attention_cases()]
         self.case: Case | None = None
         self.run: Run = list
         self.stream = None

@@ -18,6 +18,7 @@ const Provider& provider() {
     serve_normalization(*made);
     serve_matmul(*made);
     serve_convolution(*made);
+    serve_attention(*made);
     return made;
   }();
   return instance;

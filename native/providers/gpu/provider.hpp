@@ -21,5 +21,6 @@ void serve_pooling(Provider& provider);
 void serve_normalization(Provider& provider);
 void serve_matmul(Provider& provider);
 void serve_convolution(Provider& provider);
+void serve_attention(Provider& provider);
 
 }  // namespace zdnn::gpu

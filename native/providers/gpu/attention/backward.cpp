@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "providers/gpu/attention/operands.hpp"
+#include "providers/gpu/attention/takers.hpp"
+
+namespace zdnn::gpu {
+namespace {
+
+using Job = AttentionVariant::Job;
+
+// The operands of the scores' product and of the weights' gradient that have the same tokens.
+struct Side {
+  Tensor first, second;
+};
+
+class Backward {
+ public:
+  Backward(PlanBuilder& builder, const BackwardForm& form, const Dims& dims)
+      : builder_(builder),
+        form_(form),
+        dims_(dims),
+        scores_(builder, form.scores, dims),
+        queries_{rows(form.scores.queries, 2), rows(form.output_gradient, 2)},
+        keys_{rows(form.scores.keys, 3), rows(form.scores.values, 3)},
+        statistics_(stored(builder, form.statistics, dims)),
+        mean_slopes_(stored(builder, form.mean_slopes, dims)) {
+    scores_.product_factor = form.product_factor;
+  }
+
+  void add_query_gradient() {
+    const ResultRows result(builder_, form_.queries.dst, scores_.type, dims_[1]);
+    launch(Job::queries, form_.queries, dims_[1], {result.tensor(), {}});
+    result.finish(builder_);
+  }
+
+  void add_key_gradients() {
+    const int64_t heads = heads_of_key_gradients();
+    const ResultRows of_keys(builder_, form_.keys.dst, scores_.type, heads),
+        of_values(builder_, form_.value_gradient, scores_.type, heads);
+    launch(Job::keys, form_.keys, heads, {of_keys.tensor(), of_values.tensor()});
+    of_keys.finish(builder_);
+    of_values.finish(builder_);
+  }
+
+ private:
+  Tensor rows(const Rows& given, int axis) const { return aligned_rows(builder_, given, dims_[0], dims_[axis]); }
+
+  const AttentionVariant& variant(Job job) const {
+    return *AttentionVariant::find(job, std::max(keys_.first.dims()[3], keys_.second.dims()[3]));
+  }
+
+  // A block sums over the heads that share its keys and values, unless that leaves too few blocks.
+  int64_t heads_of_key_gradients() const {
+    const int64_t heads = form_.keys.dst.tensor.dims()[1];
+    const bool are_shared = form_.value_gradient.tensor.dims()[1] == heads && keys_.first.dims()[1] == heads &&
+                            keys_.second.dims()[1] == heads;
+    const int64_t blocks = dims_[0] * heads * ceil_div(dims_[3], variant(Job::keys).own_tokens());
+    return are_shared && blocks >= 2 * profile_of(builder_).multiprocessors ? heads : dims_[1];
+  }
+
+  void launch(Job job, const GradientForm& gradient, int64_t heads, const Side& results) {
+    const bool owns_keys = job == Job::keys;
+    const Side &own = owns_keys ? keys_ : queries_, &other = owns_keys ? queries_ : keys_;
+    const auto steps = [this](const Tensor& tensor) { return tensor ? row_steps(tensor, dims_[1]) : RowSteps{}; };
+    const BackwardShape shape{steps(own.first), steps(own.second), steps(other.first), steps(other.second),
+                              steps(results.first), steps(results.second), score_steps(statistics_, owns_keys),
+                              score_steps(mean_slopes_, owns_keys), static_cast<int>(dims_[1] / heads)};
+    scores_.edges = gradient.edges;
+    scores_.slope_factor = gradient.factor;
+    scores_.launch(builder_, variant(job), heads, 1,
+                   {fixed(shape), reads_rows(own.first), reads_rows(own.second), reads_rows(other.first),
+                    reads_rows(other.second), reads(statistics_), reads(mean_slopes_), writes_rows(results.first),
+                    writes_rows(results.second)});
+  }
+
+  PlanBuilder& builder_;
+  const BackwardForm& form_;
+  const Dims dims_;
+  ScoreOperands scores_;
+  const Side queries_, keys_;
+  const Tensor statistics_, mean_slopes_;
+};
+
+}  // namespace
+
+Answer<> take_attention_gradients(PlanBuilder& builder, const AddUp& work) {
+  const Answer<BackwardForm> answer = read_form(work);
+  if (const auto* declined = std::get_if<Declined>(&answer)) return *declined;
+  const BackwardForm& form = std::get<BackwardForm>(answer);
+  Backward backward(builder, form, work.scores.dims());
+  backward.add_key_gradients();
+  backward.add_query_gradient();
+  if (!form.other_totals.empty()) builder.pass_on(AddUp{work.scores, form.other_totals});
+  return Done{};
+}
+
+}  // namespace zdnn::gpu

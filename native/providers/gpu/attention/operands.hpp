@@ -1,0 +1,57 @@
+// Puts attention's tensors and numbers in the forms that its kernels take.
+#pragma once
+
+#include "providers/gpu/attention/score_form.hpp"
+#include "providers/gpu/attention/shape.h"
+#include "providers/gpu/attention/variants.hpp"
+#include "providers/gpu/launch.hpp"
+
+namespace zdnn::gpu {
+
+// `rows` out of their pages, and aligned so that each row moves in pieces of 16 bytes. A copy is padded with
+// zeros to a multiple of 8 features.
+Tensor aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int64_t tokens);
+inline Use reads_rows(const Tensor& rows) { return aligned(reads(rows), 16); }
+
+// Where a kernel stores a result: in the output itself if it can, and else in a temporary.
+class ResultRows {
+ public:
+  // If the kernel gives more `heads` than the output has, each group of them is summed.
+  ResultRows(PlanBuilder& builder, const Output& dst, DataType kernel_type, int64_t heads);
+
+  const Tensor& tensor() const { return tensor_; }
+  // Call it after the kernel's launch.
+  void finish(PlanBuilder& builder) const;
+
+ private:
+  Output dst_;
+  Tensor tensor_;
+};
+
+inline Use writes_rows(const Tensor& rows) { return aligned(writes(rows), 2 * size_of(rows.type())); }
+
+// `heads` are the scores'.
+RowSteps row_steps(const Tensor& rows, int64_t heads);
+ScoreSteps score_steps(const Tensor& tensor, bool owns_keys);
+
+// The values in memory, as f32 unless they are already there as `other_type`.
+Tensor stored(PlanBuilder& builder, const Expr& values, const Dims& scores, DataType other_type = DataType::f32);
+
+// What a kernel's SCORE_PARAMETERS say.
+struct ScoreOperands {
+  // Stores what has to be stored.
+  ScoreOperands(PlanBuilder& builder, const ScoreForm& form, const Dims& dims);
+
+  // Launches the variant with those parameters, and then `more`.
+  void launch(PlanBuilder& builder, const AttentionVariant& variant, int64_t heads, int64_t parts,
+              const std::vector<Argument>& more) const;
+
+  Dims dims;
+  DataType type;
+  Expr scale, weight_factor, product_factor = 1.0, slope_factor = 1.0, query_length, key_length;
+  std::vector<MaskEdge> edges;
+  Tensor bias;
+  std::optional<RandomTensor> dropout;
+};
+
+}  // namespace zdnn::gpu
