@@ -45,7 +45,8 @@ class FusedNode : public Node {
       if (is_same(cache->outputs()[0], factor)) return cache->read(lowerer);
     }
     for (const Node* turn : region_.transpositions) {
-      if (is_same(turn->outputs()[0], factor)) return rows(lowerer, turn->inputs()[0], lengths, !is_transposed);
+      if (is_same(turn->outputs()[0], factor))
+        return rows(lowerer, turn->inputs()[0], lengths, !is_transposed);
     }
     const Tensor data = lowerer.read(factor);
     return {is_transposed ? data.transposed(2, 3) : data, lowerer.read_positions(lengths)};

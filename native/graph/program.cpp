@@ -93,7 +93,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod 
   for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
   }
-  compiled.extents = std::make_shared<RaggedExtents>(engine, graph, tensors);
+  compiled.extents = std::make_shared<RaggedExtents>(*compiled.plan, graph, tensors);
   ZDNN_TRACE("compiled a graph of ", graph_.nodes().size(), " operations into ",
              compiled.plan->steps().size(), " steps, with ", compiled.plan->scratch_bytes(),
              " bytes of temporaries");

@@ -59,12 +59,12 @@ void Ragged::store(PlanBuilder& builder, Memory memory, const Tensor& padded) co
 }
 
 // The offsets may lie on a device, so a plan of its own reads them. Its last slot takes the extents.
-RaggedExtents::RaggedExtents(const Engine& engine, const Graph& graph, const std::vector<TensorRef>& slots) {
+RaggedExtents::RaggedExtents(const Plan& plan, const Graph& graph, const std::vector<TensorRef>& slots) {
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     if (slots[slot]->ragged_offsets) ragged_slots_.push_back(slot);
   }
   if (ragged_slots_.empty()) return;
-  measure_ = PlanBuilder::compile(engine, [&](PlanBuilder& builder) {
+  measure_ = PlanBuilder::compile(plan.engine(), [&](PlanBuilder& builder) {
     const auto memory = [&](const TensorRef& tensor, const Layout& layout) {
       const auto same = [&](const TensorRef& other) { return other->uid == tensor->uid; };
       return builder.external(std::find_if(slots.begin(), slots.end(), same) - slots.begin(), layout);
@@ -74,10 +74,36 @@ RaggedExtents::RaggedExtents(const Engine& engine, const Graph& graph, const std
     const Layout list = Layout::packed(DataType::s64, {static_cast<int64_t>(tensors.size())});
     builder.offer(MeasureRagged{tensors, builder.by_value(slots.size(), list)});
   });
+  const auto is_on_device = [](const Step& step) { return step.place == Step::Place::queue; };
+  if (!std::all_of(plan.steps().begin(), plan.steps().end(), is_on_device)) return;
+  unmeasured_ = plan.cut_to(ragged_slots_, std::vector<int64_t>(ragged_slots_.size(), 1));
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    const TensorSpec& tensor = *slots[slot];
+    if (graph.producer(tensor))
+      outputs_.push_back({static_cast<int>(slot), tensor.ragged_offsets ? 1 : tensor.layout.end_byte()});
+  }
+}
+
+// Whether the ragged tensors lie on the device and begin in no other output, so that none has to be copied.
+bool RaggedExtents::stays_in_place(const Site& site, const Pointer* pointers) const {
+  const auto address = [&](int slot) { return reinterpret_cast<uintptr_t>(pointers[slot].address); };
+  bool stays = true;
+  site.queue->serve([&] {
+    for (const int slot : ragged_slots_) {
+      stays = stays && address(slot) && site.queue->locate(pointers[slot].address) == Queue::Memory::device;
+      for (const Written& output : outputs_) {
+        stays = stays && (output.slot == slot ||
+                          address(slot) - address(output.slot) >= static_cast<uint64_t>(output.bytes));
+      }
+    }
+  });
+  return stays;
 }
 
 void RaggedExtents::run(const Plan& plan, const Site& site, const Pointer* pointers, int count) const {
   if (!measure_) return plan.run(site, pointers, count);
+  if (unmeasured_ && site.queue && stays_in_place(site, pointers))
+    return unmeasured_->run(site, pointers, count);
   std::vector<int64_t> extents(ragged_slots_.size());
   std::vector<Pointer> with_extents(pointers, pointers + count);
   with_extents.emplace_back(extents.data());

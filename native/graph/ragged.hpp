@@ -1,5 +1,5 @@
 // Nodes see a ragged tensor padded with zeros to its dimensions. Only its offsets tell how much memory the
-// caller has, so a plan must be fitted to them before each run.
+// caller has, so a plan must be fitted to them before each run that copies the caller's buffers.
 #pragma once
 
 #include "graph/graph.hpp"
@@ -25,14 +25,24 @@ struct Ragged {
 class RaggedExtents {
  public:
   // `slots` are the tensors whose pointers a plan takes.
-  RaggedExtents(const Engine& engine, const Graph& graph, const std::vector<TensorRef>& slots);
+  RaggedExtents(const Plan& plan, const Graph& graph, const std::vector<TensorRef>& slots);
 
   // Runs `plan`, within the memory that the ragged tensors have this time.
   void run(const Plan& plan, const Site& site, const Pointer* pointers, int count) const;
 
  private:
+  struct Written {
+    int slot;
+    int64_t bytes;
+  };
+
+  bool stays_in_place(const Site& site, const Pointer* pointers) const;
+
   std::vector<int> ragged_slots_;
   std::shared_ptr<const Plan> measure_;
+  // If every step is on a device: the plan for runs that need no extents, and so no wait for the offsets.
+  std::unique_ptr<Plan> unmeasured_;
+  std::vector<Written> outputs_;
 };
 
 }  // namespace zdnn::graph

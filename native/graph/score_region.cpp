@@ -117,7 +117,8 @@ class Search {
     const Node* node = graph_.producer(*factor);
     if (factor->rank() != 4 || !as<ReshapeNode>(node) || graph_.consumers(*factor).size() > 1) return;
     const TensorSpec& source = *node->inputs()[0];
-    const bool widens = factor->type() == DataType::f32 && is_floating(source.type()) && size_of(source.type()) == 2;
+    const bool widens =
+        factor->type() == DataType::f32 && is_floating(source.type()) && size_of(source.type()) == 2;
     if (!widens || source.is_virtual || source.rank() != 4 || !is_transposition(node)) return;
     members_.insert(node);
     region_.transpositions.push_back(node);

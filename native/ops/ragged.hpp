@@ -8,6 +8,11 @@
 
 namespace zdnn {
 
+// A transposed tensor has its neighbouring features on axis 2.
+inline int token_axis(const Layout& ragged) {
+  return ragged.strides[2] == 1 && ragged.strides[3] > 1 ? 3 : 2;
+}
+
 struct RaggedTensor {
   Layout layout;  // The first stride means nothing.
   int64_t multiplier;

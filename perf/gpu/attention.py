@@ -59,7 +59,9 @@ def attention(shape: Attention, is_backward: bool) -> Run:
     sides = [(shape.heads, shape.queries), (key_heads, shape.keys), (key_heads, shape.keys)]
     inputs = [normal((shape.batch, *side, shape.features), shape.dtype) for side in sides]
     inputs = [tensor.requires_grad_(is_backward) for tensor in inputs]
-    bias = normal((shape.batch, 1, shape.queries, shape.keys), shape.dtype) if shape.option == "bias" else None
+    bias = (
+        normal((shape.batch, 1, shape.queries, shape.keys), shape.dtype) if shape.option == "bias" else None
+    )
     dropout = 0.1 if shape.option == "dropout" else 0.0
     unchecked = [torch.ones(1, device=DEVICE)]  # Each library draws a dropout mask of its own.
 
@@ -74,7 +76,9 @@ def attention(shape: Attention, is_backward: bool) -> Run:
         gradient = normal(tuple(output.shape), shape.dtype)
 
     def run() -> list[torch.Tensor]:
-        results = torch.autograd.grad(output, inputs, gradient, retain_graph=True) if is_backward else [forward()]
+        results = (
+            torch.autograd.grad(output, inputs, gradient, retain_graph=True) if is_backward else [forward()]
+        )
         return unchecked if dropout else list(results)
 
     return run
@@ -82,7 +86,13 @@ def attention(shape: Attention, is_backward: bool) -> Run:
 
 def attention_cases() -> list[Case]:
     return [
-        Case("attention", table, str(shape), partial(attention, shape, "backward" in table), TOLERANCES[shape.dtype])
+        Case(
+            "attention",
+            table,
+            str(shape),
+            partial(attention, shape, "backward" in table),
+            TOLERANCES[shape.dtype],
+        )
         for table, shapes in TABLES.items()
         for shape in shapes
     ]

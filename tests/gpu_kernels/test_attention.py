@@ -11,8 +11,6 @@ from conformance.harness import BFLOAT16, FLOAT, HALF, nchw, nhwc
 
 from .launches import launched
 
-pytestmark = pytest.mark.parametrize("profile", ["nvidia"])
-
 LOWEST = float(np.finfo(np.float32).min)
 SMALL = Case(batches=2, heads=2, queries=70, keys=100, depth=16, width=24)
 CAUSAL = replace(SMALL, right=0)
@@ -30,16 +28,25 @@ CASES = {
     "bias": replace(CAUSAL, bias=FULL, hidden_rows=True),
     "shared-bias": replace(PADDED, bias=(0, 1, 1, 1)),
     "bias-of-keys": replace(SMALL, bias=(1, 0, 0, 1)),
+    "bias-in-whole-tiles": replace(SMALL, queries=128, keys=128, bias=FULL, batches=1),
+    "bias-of-odd-rows": replace(SMALL, keys=101, bias=(0, 0, 1, 1)),
     "alibi": replace(CAUSAL, alibi=True),
     "dropout": replace(CAUSAL, keys=128, dropout=0.25),
     "dropout-of-odd-rows": replace(PADDED, keys=101, dropout=0.1, key_heads=1),
     "odd-features": replace(SMALL, depth=13, width=5),
     "features-apart": replace(SMALL, layout=nhwc),
+    "ragged": replace(PADDED, ragged=True, key_heads=1, right=0, lengths=((70, 17, 1), (65, 100, 9))),
     "constant-do": replace(SMALL, layout=nchw, do_strides=(0, 0, 0, 0)),
 }
 
 directions = pytest.mark.parametrize("direction", [Forward, Backward])
 types = pytest.mark.parametrize("dtype", [HALF, BFLOAT16], ids=str)
+
+
+@pytest.fixture
+def profile():
+    """The profiles differ only in the choice that `test_zluda_takes_narrow_tiles_for_wide_heads` checks."""
+    return "nvidia"
 
 
 @pytest.fixture
@@ -61,7 +68,8 @@ def attention_kernels(cudnn, direction, form, case, **options):
 @pytest.mark.parametrize("name", CASES)
 def test_usual_graphs_take_the_kernels(cudnn, name, form, direction):
     kernels = attention_kernels(cudnn, direction, form, CASES[name])
-    assert kernels == ["keys_64", "queries_64"] if direction is Backward else kernels[0].endswith("_64")
+    assert kernels in ([["keys_64", "queries_64"]] if direction is Backward else [["plain_64"], ["full_64"]])
+    assert not any("matmul" in step for step in cudnn.steps)
 
 
 @types
@@ -82,6 +90,12 @@ def test_wide_tiles(cudnn, dtype, width, mask, filling_batches):
     assert attention_kernels(cudnn, Forward, "composite", case) == [f"plain_{width}"]
 
 
+@pytest.mark.parametrize("profile", ["zluda"])
+def test_zluda_takes_narrow_tiles_for_wide_heads(cudnn, filling_batches):
+    case = Case(filling_batches, 3, queries=140, keys=70, depth=128)
+    assert attention_kernels(cudnn, Forward, "single", case) == ["full_128"]
+
+
 def test_block_sums_over_grouped_heads(cudnn, filling_batches):
     case = replace(CAUSAL, batches=2 * filling_batches, heads=6, key_heads=3, keys=130, dropout=0.1)
     with launched(cudnn) as kernels:
@@ -98,13 +112,16 @@ def test_one_query_is_split_over_the_keys(cudnn, dtype, form):
 
 
 @directions
-@pytest.mark.parametrize("change", [{"dtype": FLOAT}, {"depth": 264}, {"dropout": 0.5, "own_mask": True}], ids=str)
+@pytest.mark.parametrize(
+    "change", [{"dtype": FLOAT}, {"depth": 264}, {"dropout": 0.5, "own_mask": True}], ids=str
+)
 def test_other_attention_runs_in_slabs(cudnn, direction, change):
     assert attention_kernels(cudnn, direction, "composite", replace(SMALL, batches=1, **change)) == []
 
 
 @pytest.mark.parametrize(
-    ("direction", "fill"), [(Forward, 0.5), (Forward, -1e9), (Forward, LOWEST), (Backward, -1e4), (Backward, LOWEST)]
+    ("direction", "fill"),
+    [(Forward, 0.5), (Forward, -1e9), (Forward, LOWEST), (Backward, -1e4), (Backward, LOWEST)],
 )
 def test_mask_with_a_finite_fill(cudnn, direction, fill):
     """The hidden keys take part with that score. The reference gets it as a bias, since Q is 0."""
@@ -144,3 +161,21 @@ def test_bias_of_the_lowest_number_in_a_whole_row(cudnn):
     Forward(problem, "single").build(statistics=())
     problem.graph.run()
     problem.check()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("features", [16, 5])
+def test_pages_are_gathered_on_the_device(cudnn, form, features):
+    case = replace(PADDED, page=7, depth=features, key_heads=1, right=0)
+    assert attention_kernels(cudnn, Forward, form, case)
+    assert "copy_tokens" in cudnn.kernels
+
+
+@directions
+def test_ragged_tensors_with_cumulative_lengths_and_odd_features(cudnn, direction):
+    case = replace(CASES["ragged"], cumulative=True, bottom_right=True, depth=5, width=3)
+    assert attention_kernels(cudnn, direction, "single", case)
+
+
+def test_gaps_between_ragged_sequences_are_kept(cudnn):
+    assert attention_kernels(cudnn, Forward, "single", replace(CASES["ragged"], gap=3), statistics=())

@@ -105,6 +105,18 @@ def test_subgraph_with_no_known_derivative(cudnn):
         modified.build(Problem(cudnn, Case()))
 
 
+def runs_with_bad_tokens(cudnn, graph, naming):
+    """The host refuses them. A GPU kernel cannot report an error, so it takes the tokens as missing."""
+    try:
+        with cudnn.trace() as lines:
+            graph.run()
+    except CudnnError as error:
+        assert "BAD_PARAM" in str(error) and naming in str(error)
+        return False
+    assert any("gpu copy_tokens" in line for line in lines)
+    return True
+
+
 @pytest.mark.zdnn_only
 @pytest.mark.parametrize("entry", [-1, 12])
 def test_page_outside_the_container(cudnn, entry):
@@ -112,8 +124,8 @@ def test_page_outside_the_container(cudnn, entry):
     container, table = problem.paged("k")
     problem.paged = lambda _: (container, cudnn.input(np.full(table.dims, entry), INT32))
     Forward(problem, "single").build()
-    with pytest.raises(CudnnError, match=f"names page {entry} "):
-        problem.graph.run()
+    if runs_with_bad_tokens(cudnn, problem.graph, f"names page {entry} "):
+        assert not problem.outputs["o"].read().any()
 
 
 @pytest.mark.zdnn_only
@@ -122,15 +134,17 @@ def test_ragged_offsets_that_go_backwards(cudnn):
     x = graph.port(
         cudnn.input(np.ones(dims)), ragged_offset_desc=cudnn.input([[[[4]]], [[[0]]], [[[4]]]], INT32)
     )
-    graph.pointwise("NEG", x, out=cudnn.output(dims))
-    with cudnn.refused("BAD_PARAM", naming=f"tensor {x.uid}"):
-        graph.run()
+    y = cudnn.output(dims)
+    graph.pointwise("NEG", x, out=y)
+    if runs_with_bad_tokens(cudnn, graph, f"tensor {x.uid}"):
+        assert y.read().ravel().tolist() == [0] * 4 + [-1] * 4
 
 
 @pytest.mark.zdnn_only
 def test_ragged_sequence_longer_than_its_tensor(cudnn):
     problem = Problem(cudnn, replace(PADDED, ragged=True))
-    problem.sequence_lengths = lambda *_: problem.graph.port(cudnn.input(np.full((3, 1, 1, 1), 65), INT32))
+    lengths = [np.full((3, 1, 1, 1), 65), np.reshape(PADDED.lengths[1], (3, 1, 1, 1))]
+    problem.sequence_lengths = lambda side, *_: problem.graph.port(cudnn.input(lengths[side], INT32))
     Forward(problem, "single").build()
-    with cudnn.refused("BAD_PARAM", naming="65 tokens"):
-        problem.graph.run()
+    if runs_with_bad_tokens(cudnn, problem.graph, "65 tokens"):
+        assert np.isnan(problem.outputs["o"].read()).all()

@@ -5,14 +5,12 @@
 
 #include "base/cpu.hpp"
 #include "base/status.hpp"
+#include "ops/ragged.hpp"
 
 namespace zdnn {
 namespace {
 
 constexpr double kLargestOffset = 0x1p44;
-
-// A transposed tensor has its neighbouring features on axis 2.
-int token_axis(const Layout& layout) { return layout.strides[2] == 1 && layout.strides[3] > 1 ? 3 : 2; }
 
 // Calls copy(ragged, padded, bytes) for the elements that exist.
 template <class Copy>

@@ -1,5 +1,5 @@
-// Attention's gradients for a block of tokens: the queries', or with OWNS_KEYS the keys' and the values'. Both
-// kernels compute the weights again, so no two blocks add to the same result and the results repeat.
+// Attention's gradients for a block of tokens: the queries', or with OWNS_KEYS the keys' and the values'.
+// Both kernels compute the weights again, so no two blocks add to the same result and the results repeat.
 //
 //   weight = exp(score - statistic)
 //   slope  = weight * (the output's gradient . value - the query's mean slope)
@@ -19,7 +19,9 @@ FUNCTION ByQuery load_by_query(const ScoreShape* shape, GLOBAL const float* tens
   if (OWNS_KEYS) {
     numbers.held = tensor[score_offset(shape, steps, corner, 0, lane_index())];
   } else {
-    EACH(i, STRIPS) EACH(half, 2) numbers.own[i][half] = tensor[score_offset(shape, steps, corner, own_place(i, 2 * half), 0)];
+    EACH(i, STRIPS)
+    EACH(half, 2)
+    numbers.own[i][half] = tensor[score_offset(shape, steps, corner, own_place(i, 2 * half), 0)];
   }
   return numbers;
 }
@@ -60,7 +62,8 @@ FUNCTION void fill_masked(Scores exponents, Scores differences, ByQuery statisti
     const Edge edge = edge_of(shape, settings, number);
     if (!crosses(edge, corner)) continue;
     const bool hides = edge.fill == MINUS_INFINITY;
-    const bool is_shifted = !hides && edge.flags & kFillIsShifted, stops = hides || edge.flags & kStopsGradient;
+    const bool is_shifted = !hides && edge.flags & kFillIsShifted,
+               stops = hides || edge.flags & kStopsGradient;
     Scores shifts;
     spread_over_scores(shifts, is_shifted ? statistic : (ByQuery){});
     EACH_SCORE(i, j, e) {
@@ -91,14 +94,16 @@ FUNCTION void store_gradient(GLOBAL void* gradient, RowSteps steps, const ScoreS
   const i64 head = head_offset(steps, corner.batch, corner.head);
   EACH(i, STRIPS) EACH(half, 2) {
     const int token = corner.own + own_place(i, 2 * half);
-    if (token < own_count(shape)) store_sums(gradient, steps, head + token * steps.token, first_feature, sums, i, half, factor);
+    if (token < own_count(shape))
+      store_sums(gradient, steps, head + token * steps.token, first_feature, sums, i, half, factor);
   }
 }
 
 RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBAL const u16* own_first,
-                 GLOBAL const u16* own_second, GLOBAL const u16* other_first, GLOBAL const u16* other_second,
-                 GLOBAL const float* statistics, GLOBAL const float* mean_slopes, GLOBAL void* first_gradient,
-                 GLOBAL void* second_gradient, GLOBAL void* stored_slopes) {
+                                    GLOBAL const u16* own_second, GLOBAL const u16* other_first,
+                                    GLOBAL const u16* other_second, GLOBAL const float* statistics,
+                                    GLOBAL const float* mean_slopes, GLOBAL void* first_gradient,
+                                    GLOBAL void* second_gradient, GLOBAL void* stored_slopes) {
   LAUNCH_SHARED(memory);
   LOCAL char* const stages = memory + 2 * kOwnBytes;
   // Under a causal mask the first keys and the last queries take longest, so they come first.
@@ -127,7 +132,8 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBA
   NO_UNROLL for (int head = 0; head < (OWNS_KEYS ? steps.heads_in_sum : 1); ++head) {
     corner.head = first_head + head;
     GLOBAL const u16* const firsts = other_first + head_offset(steps.other_first, corner.batch, corner.head);
-    GLOBAL const u16* const seconds = other_second + head_offset(steps.other_second, corner.batch, corner.head);
+    GLOBAL const u16* const seconds =
+        other_second + head_offset(steps.other_second, corner.batch, corner.head);
     if (begin < end) {
       fetch_tile(stages, firsts, steps.other_first, begin * STEP, STEP, other_length);
       fetch_tile(stages + kStepBytes, seconds, steps.other_second, begin * STEP, STEP, other_length);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "ops/reduction.hpp"
 #include "providers/gpu/attention/operands.hpp"
 #include "providers/gpu/attention/takers.hpp"
 
@@ -29,21 +30,37 @@ class Backward {
 
   void add_query_gradient() {
     const ResultRows result(builder_, form_.queries.dst, scores_.type, dims_[1]);
-    launch(Job::queries, form_.queries, dims_[1], {result.tensor(), {}});
+    const Tensor slopes = form_.bias_gradient ? prepare_slopes(*form_.bias_gradient) : Tensor{};
+    launch(Job::queries, form_.queries, dims_[1], {result.tensor(), {}}, slopes);
     result.finish(builder_);
+    if (!slopes) return;
+    const Output& dst = form_.bias_gradient->dst;
+    if (slopes.buffer != dst.tensor.buffer) reduce(builder_, {Reduction::sum}, slopes, dst);
   }
 
   void add_key_gradients() {
     const int64_t heads = heads_of_key_gradients();
     const ResultRows of_keys(builder_, form_.keys.dst, scores_.type, heads),
         of_values(builder_, form_.value_gradient, scores_.type, heads);
-    launch(Job::keys, form_.keys, heads, {of_keys.tensor(), of_values.tensor()});
+    launch(Job::keys, form_.keys, heads, {of_keys.tensor(), of_values.tensor()}, {});
     of_keys.finish(builder_);
     of_values.finish(builder_);
   }
 
  private:
-  Tensor rows(const Rows& given, int axis) const { return aligned_rows(builder_, given, dims_[0], dims_[axis]); }
+  Tensor rows(const Rows& given, int axis) const {
+    return aligned_rows(builder_, given, dims_[0], dims_[axis]);
+  }
+
+  // Where the queries' kernel stores every slope. It does not visit the tiles that a mask hides.
+  Tensor prepare_slopes(const BiasGradient& gradient) {
+    const Tensor& dst = gradient.dst.tensor;
+    const bool is_direct = gradient.dst.is_plain() && dst.dims() == dims_ &&
+                           (dst.type() == scores_.type || dst.type() == DataType::f32);
+    const Tensor slopes = is_direct ? dst : builder_.temporary(Layout::packed(DataType::f32, dims_));
+    if (!form_.queries.edges.empty()) builder_.map(slopes, 0.0);
+    return slopes;
+  }
 
   const AttentionVariant& variant(Job job) const {
     return *AttentionVariant::find(job, std::max(keys_.first.dims()[3], keys_.second.dims()[3]));
@@ -52,25 +69,40 @@ class Backward {
   // A block sums over the heads that share its keys and values, unless that leaves too few blocks.
   int64_t heads_of_key_gradients() const {
     const int64_t heads = form_.keys.dst.tensor.dims()[1];
-    const bool are_shared = form_.value_gradient.tensor.dims()[1] == heads && keys_.first.dims()[1] == heads &&
-                            keys_.second.dims()[1] == heads;
+    const bool are_shared = form_.value_gradient.tensor.dims()[1] == heads &&
+                            keys_.first.dims()[1] == heads && keys_.second.dims()[1] == heads;
     const int64_t blocks = dims_[0] * heads * ceil_div(dims_[3], variant(Job::keys).own_tokens());
     return are_shared && blocks >= 2 * profile_of(builder_).multiprocessors ? heads : dims_[1];
   }
 
-  void launch(Job job, const GradientForm& gradient, int64_t heads, const Side& results) {
+  void launch(Job job, const GradientForm& gradient, int64_t heads, const Side& results,
+              const Tensor& slopes) {
     const bool owns_keys = job == Job::keys;
     const Side &own = owns_keys ? keys_ : queries_, &other = owns_keys ? queries_ : keys_;
-    const auto steps = [this](const Tensor& tensor) { return tensor ? row_steps(tensor, dims_[1]) : RowSteps{}; };
-    const BackwardShape shape{steps(own.first), steps(own.second), steps(other.first), steps(other.second),
-                              steps(results.first), steps(results.second), score_steps(statistics_, owns_keys),
-                              score_steps(mean_slopes_, owns_keys), static_cast<int>(dims_[1] / heads)};
+    const auto steps = [this](const Tensor& tensor) {
+      return tensor ? row_steps(tensor, dims_[1]) : RowSteps{};
+    };
+    const BackwardShape shape{steps(own.first),
+                              steps(own.second),
+                              steps(other.first),
+                              steps(other.second),
+                              steps(results.first),
+                              steps(results.second),
+                              score_steps(statistics_, owns_keys),
+                              score_steps(mean_slopes_, owns_keys),
+                              score_steps(slopes, owns_keys),
+                              slopes.type() == DataType::f32,
+                              static_cast<int>(dims_[1] / heads)};
     scores_.edges = gradient.edges;
     scores_.slope_factor = gradient.factor;
-    scores_.launch(builder_, variant(job), heads, 1,
-                   {fixed(shape), reads_rows(own.first), reads_rows(own.second), reads_rows(other.first),
-                    reads_rows(other.second), reads(statistics_), reads(mean_slopes_), writes_rows(results.first),
-                    writes_rows(results.second)});
+    scores_.weight_factor = owns_keys ? form_.scores.weight_factor
+                            : slopes  ? form_.bias_gradient->factor
+                                      : 1.0;
+    scores_.launch(
+        builder_, variant(job), heads, 1,
+        {fixed(shape), reads_rows(own.first), reads_rows(own.second), reads_rows(other.first),
+         reads_rows(other.second), reads(statistics_), reads(mean_slopes_), writes_rows(results.first),
+         writes_rows(results.second), gradient.edges.empty() ? writes(slopes) : updates(slopes)});
   }
 
   PlanBuilder& builder_;

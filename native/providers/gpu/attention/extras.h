@@ -29,7 +29,8 @@ FUNCTION void load_whole_bias(Scores terms, GLOBAL const u16* first, i64 query_s
 // scores = scores * scale + bias
 FUNCTION void add_bias(Scores scores, float scale, const ScoreShape* shape, GLOBAL const void* bias,
                        Corner corner) {
-  const bool is_whole = corner.own + STRIPS * 16 <= own_count(shape) && corner.other + STEP <= other_count(shape);
+  const bool is_whole =
+      corner.own + STRIPS * 16 <= own_count(shape) && corner.other + STEP <= other_count(shape);
   Scores terms;
   if (shape->bias_has_pairs && is_whole) {
     const i64 offset = score_offset(shape, shape->bias, corner, own_place(0, 0), other_place(0, 0));
@@ -48,7 +49,9 @@ FUNCTION void add_bias(Scores scores, float scale, const ScoreShape* shape, GLOB
   EACH_SCORE(i, j, e) scores[i][j][e] = multiply_add(scores[i][j][e], scale, terms[i][j][e]);
 }
 
-FUNCTION int score_bit(int strip, int matrix, int element) { return (strip * kColumns + matrix) * 4 + element; }
+FUNCTION int score_bit(int strip, int matrix, int element) {
+  return (strip * kColumns + matrix) * 4 + element;
+}
 
 // A score_bit for each of the lane's weights that dropout keeps. One draw gives the values of four keys that
 // lie 16 apart, so the lane goes through runs of such keys.
@@ -60,7 +63,8 @@ FUNCTION u32 kept_weights(const ScoreShape* shape, GLOBAL const u64* seed, GLOBA
   u32 kept = 0;
   NO_UNROLL for (u32 run = 0; run < STRIPS * kColumns * 4 / kRun; ++run) {
     const int strip = run / kRunsInStrip, matrix = run % kRunsInStrip / 4, element = run % 4;
-    const int own = corner.own + own_place(strip, element), other = corner.other + other_place(matrix, element);
+    const int own = corner.own + own_place(strip, element),
+              other = corner.other + other_place(matrix, element);
     const u64 index = (first_row + (OWNS_KEYS ? other : own)) * shape->keys + (OWNS_KEYS ? own : other);
     const u32 skipped = index % kRandomGroup / kDrawSpacing;
     u32 flags = 0;

@@ -1,8 +1,8 @@
 // Attention's output for a block of queries. The softmax is online: each tile of keys is weighed against the
 // largest score so far, and what was summed before shrinks when that grows.
 //
-// With EXTRAS the kernel can add a bias and drop weights. With two STAGES it fetches keys and values a whole tile
-// ahead. With one, it fetches each while it multiplies by the other.
+// With EXTRAS the kernel can add a bias and drop weights. With two STAGES it fetches keys and values a whole
+// tile ahead. With one, it fetches each while it multiplies by the other.
 
 #include "providers/gpu/attention/extras.h"
 
@@ -11,7 +11,8 @@
 
 enum { kOwnTokens = WARPS * STRIPS * 16 };
 
-// For each of a lane's queries, as [strip][half of the strip]. The four lanes of a query each hold part of its sum.
+// For each of a lane's queries, as [strip][half of the strip]. The four lanes of a query each hold part of
+// its sum.
 typedef struct {
   float maximum[STRIPS][2], sum[STRIPS][2];
 } Softmax;
@@ -22,7 +23,8 @@ FUNCTION void fill_masked(Scores scores, const ScoreShape* shape, Settings setti
   NO_UNROLL for (int number = 0; number < shape->edge_count; ++number) {
     const Edge edge = edge_of(shape, settings, number);
     if (!crosses(edge, corner)) continue;
-    EACH_SCORE(i, j, e) scores[i][j][e] = keeps(edge, corner, i, j, e) ? scores[i][j][e] : edge.fill * SCORE_UNIT;
+    EACH_SCORE(i, j, e)
+    scores[i][j][e] = keeps(edge, corner, i, j, e) ? scores[i][j][e] : edge.fill * SCORE_UNIT;
   }
 }
 
@@ -30,7 +32,8 @@ FUNCTION void fill_masked(Scores scores, const ScoreShape* shape, Settings setti
 FUNCTION void weigh(Scores scores, float factor, Softmax* softmax, Sums sums) {
   EACH(i, STRIPS) EACH(half, 2) {
     float largest = larger(scores[i][0][2 * half], scores[i][0][2 * half + 1]);
-    EACH(j, kColumns - 1) largest = larger(largest, larger(scores[i][j + 1][2 * half], scores[i][j + 1][2 * half + 1]));
+    EACH(j, kColumns - 1)
+    largest = larger(largest, larger(scores[i][j + 1][2 * half], scores[i][j + 1][2 * half + 1]));
     largest = larger(largest, value_of_lane(largest, 1));
     largest = larger(largest, value_of_lane(largest, 2));
     const float before = softmax->maximum[i][half], maximum = larger(before, largest * factor);
@@ -38,7 +41,7 @@ FUNCTION void weigh(Scores scores, float factor, Softmax* softmax, Sums sums) {
     float sum = softmax->sum[i][half] * decay;
     EACH(j, kColumns) EACH(k, 2) {
       float* const score = &scores[i][j][2 * half + k];
-      sum += *score = exponential(multiply_add(*score, factor, -shift));
+      sum += * score = exponential(multiply_add(*score, factor, -shift));
     }
     EACH(j, kSumColumns) EACH(k, 2) sums[i][j][2 * half + k] *= decay;
     softmax->maximum[i][half] = maximum;
@@ -47,8 +50,9 @@ FUNCTION void weigh(Scores scores, float factor, Softmax* softmax, Sums sums) {
 }
 
 RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL const u16* queries,
-                 GLOBAL const u16* keys, GLOBAL const u16* values, GLOBAL const float* sink, GLOBAL void* output,
-                 GLOBAL float* maxima, GLOBAL float* totals) {
+                                    GLOBAL const u16* keys, GLOBAL const u16* values,
+                                    GLOBAL const float* sink, GLOBAL void* output, GLOBAL float* maxima,
+                                    GLOBAL float* totals) {
   LAUNCH_SHARED(memory);
   LOCAL char* const stages = memory + kOwnTokens * kRowBytes;
   // The last queries come first: under a causal mask they take longest.
@@ -62,12 +66,12 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL
 
   const float passed[] = PASSED_FLOATS;
   const Settings settings = read_settings(&shape, passed, table, corner.batch);
-  fetch_tile(memory, queries + head_offset(steps.queries, corner.batch, corner.head), steps.queries, first_query,
-             kOwnTokens, length_setting(settings, kOwnLength, shape.queries));
+  fetch_tile(memory, queries + head_offset(steps.queries, corner.batch, corner.head), steps.queries,
+             first_query, kOwnTokens, length_setting(settings, kOwnLength, shape.queries));
   const float scale = setting(settings, kScale) * SCORE_UNIT;
   const int key_length = length_setting(settings, kOtherLength, shape.keys);
-  const Route route =
-      plan_route(&shape, settings, (Span){first_query, least(first_query + kOwnTokens, shape.queries)}, shape.keys);
+  const Route route = plan_route(
+      &shape, settings, (Span){first_query, least(first_query + kOwnTokens, shape.queries)}, shape.keys);
   const int begin = greatest(route.visible.begin, part * steps.tiles_in_part);
   const int end = least(route.visible.end, (part + 1) * steps.tiles_in_part);
   if (begin < end) {
@@ -80,7 +84,8 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL
   EACH_SUM(i, j, e) sums[i][j][e] = 0;
   EACH(i, STRIPS) EACH(half, 2) {
     float start = MINUS_INFINITY;
-    if (EXTRAS && sink && part == 0) start = sink[score_offset(&shape, steps.sink, corner, own_place(i, 2 * half), 0)];
+    if (EXTRAS && sink && part == 0)
+      start = sink[score_offset(&shape, steps.sink, corner, own_place(i, 2 * half), 0)];
     softmax.maximum[i][half] = start;
     softmax.sum[i][half] = start == MINUS_INFINITY ? 0 : start == start ? 0.25f : start;
   }

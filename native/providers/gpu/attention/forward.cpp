@@ -20,7 +20,8 @@ struct Forward {
   Tensor queries, keys, values, sink, output;
 };
 
-// With one query, heads that share their keys and values become the queries of one head, which reads those once.
+// With one query, heads that share their keys and values become the queries of one head, which reads those
+// once.
 void join_heads(Forward& forward) {
   Dims& dims = forward.scores.dims;
   const int64_t heads = std::lcm(forward.keys.dims()[1], forward.values.dims()[1]), group = dims[1] / heads;
@@ -41,21 +42,24 @@ const AttentionVariant& choose_variant(const Forward& forward, const Profile& pr
   if (!plain || forward.scores.bias || forward.scores.dropout || forward.sink) return *full;
   // ZLUDA's matrix instructions need registers of their own, which the wide kernel does not leave.
   const bool has_registers = profile.copies_asynchronously || plain->width <= 64;
-  const bool is_filled = forward.scores.dims[2] > full->own_tokens() && forward.blocks(*plain) >= profile.multiprocessors;
+  const bool is_filled =
+      forward.scores.dims[2] > full->own_tokens() && forward.blocks(*plain) >= profile.multiprocessors;
   return has_registers && is_filled ? *plain : *full;
 }
 
 // `output` and the statistics have the `parts` one after the other, as batches.
 void launch_parts(PlanBuilder& builder, const Forward& forward, const AttentionVariant& variant,
-                  int64_t tiles_in_part, int64_t parts, const Tensor& output, const RowStatistics& statistics) {
+                  int64_t tiles_in_part, int64_t parts, const Tensor& output,
+                  const RowStatistics& statistics) {
   const Dims& dims = forward.scores.dims;
   const ForwardShape shape{row_steps(forward.queries, dims[1]), row_steps(forward.keys, dims[1]),
                            row_steps(forward.values, dims[1]),  row_steps(output, dims[1]),
                            score_steps(forward.sink, false),    static_cast<int>(tiles_in_part),
                            output.layout.count() / parts,       dims.slice(0, 3).product()};
-  forward.scores.launch(builder, variant, dims[1], parts,
-                        {fixed(shape), reads_rows(forward.queries), reads_rows(forward.keys), reads_rows(forward.values),
-                         reads(forward.sink), writes_rows(output), writes(statistics.maximum), writes(statistics.sum)});
+  forward.scores.launch(
+      builder, variant, dims[1], parts,
+      {fixed(shape), reads_rows(forward.queries), reads_rows(forward.keys), reads_rows(forward.values),
+       reads(forward.sink), writes_rows(output), writes(statistics.maximum), writes(statistics.sum)});
 }
 
 // Splits the keys when the queries alone would leave multiprocessors idle.
@@ -64,7 +68,8 @@ void launch_forward(PlanBuilder& builder, const Forward& forward, const RowStati
   const AttentionVariant& variant = choose_variant(forward, profile);
   const Dims& dims = forward.scores.dims;
   const int64_t tiles = ceil_div(dims[3], variant.step);
-  const int64_t wanted = std::min({2 * profile.multiprocessors / forward.blocks(variant), tiles / kFewestTilesInPart, kMostParts});
+  const int64_t wanted = std::min(
+      {2 * profile.multiprocessors / forward.blocks(variant), tiles / kFewestTilesInPart, kMostParts});
   if (wanted < 2) return launch_parts(builder, forward, variant, tiles, 1, forward.output, statistics);
 
   const int64_t tiles_in_part = ceil_div(tiles, wanted), parts = ceil_div(tiles, tiles_in_part);
@@ -72,10 +77,12 @@ void launch_forward(PlanBuilder& builder, const Forward& forward, const RowStati
   const Tensor outputs = builder.temporary(Layout::packed(DataType::f32, all));
   const RowStatistics of_parts = new_statistics(builder, DataType::f32, all);
   launch_parts(builder, forward, variant, tiles_in_part, parts, outputs, of_parts);
-  launch(builder, Attend::kName, {Kernel::shipped("attention_join_parts"), {dims.slice(0, 3).product(), 1, 1}, kWidestHead / 2},
-         {fixed(row_steps(forward.output, dims[1])), fixed<int>(dims[1]), fixed<int>(dims[2]), fixed<int>(parts),
-          fixed<int>(forward.scores.type == DataType::bf16), reads(outputs), reads(of_parts.maximum),
-          reads(of_parts.sum), writes_rows(forward.output), writes(statistics.maximum), writes(statistics.sum)});
+  launch(
+      builder, Attend::kName,
+      {Kernel::shipped("attention_join_parts"), {dims.slice(0, 3).product(), 1, 1}, kWidestHead / 2},
+      {fixed(row_steps(forward.output, dims[1])), fixed<int>(dims[1]), fixed<int>(dims[2]), fixed<int>(parts),
+       fixed<int>(forward.scores.type == DataType::bf16), reads(outputs), reads(of_parts.maximum),
+       reads(of_parts.sum), writes_rows(forward.output), writes(statistics.maximum), writes(statistics.sum)});
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ KERNEL(128)(RowSteps steps, int heads, int queries, int parts, int is_bf16, GLOB
   if (steps.is_f32) {
     ((GLOBAL float2*)output)[offset / 2 + pair] = sum;
   } else {
-    ((GLOBAL u32*)output)[offset / 2 + pair] = is_bf16 ? narrow_pair_bf16(sum.x, sum.y) : narrow_pair_f16(sum.x, sum.y);
+    ((GLOBAL u32*)output)[offset / 2 + pair] =
+        is_bf16 ? narrow_pair_bf16(sum.x, sum.y) : narrow_pair_f16(sum.x, sum.y);
   }
   if (pair == 0) maxima[row] = maximum, totals[row] = total;
 }

@@ -20,3 +20,4 @@ foreach(variant IN LISTS variants)
 endforeach()
 
 add_device_kernel(attention_join_parts join_parts.c)
+add_device_kernel(copy_tokens token_copy.c)

@@ -7,8 +7,8 @@
 #define LOG2_E 1.44269504f
 
 // The parameters that every attention kernel begins with.
-#define SCORE_PARAMETERS                                                                              \
-  ScoreShape shape, float passed0, float passed1, float passed2, float passed3, float passed4,        \
+#define SCORE_PARAMETERS                                                                         \
+  ScoreShape shape, float passed0, float passed1, float passed2, float passed3, float passed4,   \
       float passed5, GLOBAL const float *table, GLOBAL const void *bias, GLOBAL const u64 *seed, \
       GLOBAL const u64 *seed_offset
 #define PASSED_FLOATS {passed0, passed1, passed2, passed3, passed4, passed5}
@@ -51,7 +51,8 @@ FUNCTION Edge edge_of(const ScoreShape* shape, Settings settings, int number) {
   const float fill = setting(settings, kFirstFill + number);
   // cudnn-frontend used to hide scores with the lowest float.
   const bool hides = fill <= -1e30f;
-  return (Edge){!!(flags & kOwnRises) - !!(flags & kOwnFalls), !!(flags & kOtherRises) - !!(flags & kOtherFalls),
+  return (Edge){!!(flags & kOwnRises) - !!(flags & kOwnFalls),
+                !!(flags & kOtherRises) - !!(flags & kOtherFalls),
                 flags & kKeepsLimit ? (int)__builtin_floorf(limit) + 1 : (int)__builtin_ceilf(limit), flags,
                 hides ? MINUS_INFINITY : fill};
 }

@@ -7,7 +7,9 @@
 namespace zdnn::gpu {
 namespace {
 
-int64_t step_of(const Tensor& tensor, int axis) { return tensor.dims()[axis] > 1 ? tensor.layout.strides[axis] : 0; }
+int64_t step_of(const Tensor& tensor, int axis) {
+  return tensor.dims()[axis] > 1 ? tensor.layout.strides[axis] : 0;
+}
 
 // Whether every row is made of aligned groups of `count` neighbours.
 bool has_groups_of(const Tensor& rows, int64_t count) {
@@ -17,9 +19,11 @@ bool has_groups_of(const Tensor& rows, int64_t count) {
 }
 
 u64 flags_of(const MaskEdge& edge, bool owns_keys) {
-  const int own = owns_keys ? edge.key_sign : edge.query_sign, other = owns_keys ? edge.query_sign : edge.key_sign;
-  return (own > 0) * kOwnRises | (own < 0) * kOwnFalls | (other > 0) * kOtherRises | (other < 0) * kOtherFalls |
-         edge.keeps_limit * kKeepsLimit | edge.is_shifted * kFillIsShifted | edge.stops_gradient * kStopsGradient;
+  const int own = owns_keys ? edge.key_sign : edge.query_sign,
+            other = owns_keys ? edge.query_sign : edge.key_sign;
+  return (own > 0) * kOwnRises | (own < 0) * kOwnFalls | (other > 0) * kOtherRises |
+         (other < 0) * kOtherFalls | edge.keeps_limit * kKeepsLimit | edge.is_shifted * kFillIsShifted |
+         edge.stops_gradient * kStopsGradient;
 }
 
 // Finds each setting its source. Only those that the host does not know cost a launch, which fills the table.
@@ -57,7 +61,9 @@ class SettingSources {
   std::vector<Output> columns_;
 };
 
-Expr length_of(const Rows& rows, int64_t tokens) { return rows.lengths ? Expr(rows.lengths) : Expr(double(tokens)); }
+Expr length_of(const Rows& rows, int64_t tokens) {
+  return rows.lengths ? Expr(rows.lengths) : Expr(double(tokens));
+}
 
 }  // namespace
 
@@ -88,18 +94,24 @@ void ResultRows::finish(PlanBuilder& builder) const {
 }
 
 RowSteps row_steps(const Tensor& rows, int64_t heads) {
-  return {step_of(rows, 0), step_of(rows, 1), step_of(rows, 2), static_cast<int>(rows.dims()[3]),
-          static_cast<int>(heads / rows.dims()[1]), rows.type() == DataType::f32};
+  return {step_of(rows, 0),
+          step_of(rows, 1),
+          step_of(rows, 2),
+          static_cast<int>(rows.dims()[3]),
+          static_cast<int>(heads / rows.dims()[1]),
+          rows.type() == DataType::f32};
 }
 
 ScoreSteps score_steps(const Tensor& tensor, bool owns_keys) {
   if (!tensor) return {};
-  return {step_of(tensor, 0), step_of(tensor, 1), step_of(tensor, owns_keys ? 3 : 2), step_of(tensor, owns_keys ? 2 : 3)};
+  return {step_of(tensor, 0), step_of(tensor, 1), step_of(tensor, owns_keys ? 3 : 2),
+          step_of(tensor, owns_keys ? 2 : 3)};
 }
 
 Tensor stored(PlanBuilder& builder, const Expr& values, const Dims& scores, DataType other_type) {
   const Tensor& tensor = values->tensor;
-  if (tensor && (tensor.type() == DataType::f32 || tensor.type() == other_type)) return with_rank_of(tensor, scores);
+  if (tensor && (tensor.type() == DataType::f32 || tensor.type() == other_type))
+    return with_rank_of(tensor, scores);
   return builder.computed(Layout::packed(DataType::f32, extent_of(values, scores)), values);
 }
 
@@ -119,8 +131,8 @@ ScoreOperands::ScoreOperands(PlanBuilder& builder, const ScoreForm& form, const 
   }
 }
 
-void ScoreOperands::launch(PlanBuilder& builder, const AttentionVariant& variant, int64_t heads, int64_t parts,
-                           const std::vector<Argument>& more) const {
+void ScoreOperands::launch(PlanBuilder& builder, const AttentionVariant& variant, int64_t heads,
+                           int64_t parts, const std::vector<Argument>& more) const {
   const bool owns_keys = variant.job == AttentionVariant::Job::keys;
   ScoreShape shape{};
   shape.heads = dims[1], shape.queries = dims[2], shape.keys = dims[3];
@@ -141,7 +153,8 @@ void ScoreOperands::launch(PlanBuilder& builder, const AttentionVariant& variant
   shape.settings[kOwnLength] = sources.of(owns_keys ? key_length : query_length);
   shape.settings[kOtherLength] = sources.of(owns_keys ? query_length : key_length);
   std::vector<MaskEdge> all_edges = edges;
-  all_edges.push_back({owns_keys, !owns_keys, false, double(dims[owns_keys ? 2 : 3])});  // The last tile's end.
+  all_edges.push_back(
+      {owns_keys, !owns_keys, false, double(dims[owns_keys ? 2 : 3])});  // The last tile's end.
   for (const MaskEdge& edge : all_edges) {
     shape.settings[kFirstLimit + shape.edge_count] = sources.of(edge.limit);
     shape.settings[kFirstFill + shape.edge_count] = sources.of(edge.fill);
@@ -151,7 +164,8 @@ void ScoreOperands::launch(PlanBuilder& builder, const AttentionVariant& variant
   const RandomTensor random = dropout.value_or(RandomTensor{});
   std::vector<Argument> arguments = sources.arguments();
   arguments.insert(arguments.begin(), fixed(shape));
-  arguments.insert(arguments.end(), {aligned(reads(bias), shape.bias_has_pairs ? 4 : 1), reads(random.seed), reads(random.offset)});
+  arguments.insert(arguments.end(), {aligned(reads(bias), shape.bias_has_pairs ? 4 : 1), reads(random.seed),
+                                     reads(random.offset)});
   arguments.insert(arguments.end(), more.begin(), more.end());
   const bool is_backward = owns_keys || variant.job == AttentionVariant::Job::queries;
   gpu::launch(builder, is_backward ? AddUp::kName : Attend::kName,

@@ -35,7 +35,8 @@ RowSteps row_steps(const Tensor& rows, int64_t heads);
 ScoreSteps score_steps(const Tensor& tensor, bool owns_keys);
 
 // The values in memory, as f32 unless they are already there as `other_type`.
-Tensor stored(PlanBuilder& builder, const Expr& values, const Dims& scores, DataType other_type = DataType::f32);
+Tensor stored(PlanBuilder& builder, const Expr& values, const Dims& scores,
+              DataType other_type = DataType::f32);
 
 // What a kernel's SCORE_PARAMETERS say.
 struct ScoreOperands {

@@ -11,8 +11,14 @@ namespace {
 
 using Kind = ScoreTotal::Reduction;
 
-constexpr int64_t kMostTokens = 1 << 24;       // A float holds each position.
+constexpr int64_t kMostTokens = 1 << 24;        // A float holds each position.
 constexpr int64_t kMostComputedBias = 1 << 22;  // As many elements as a slab of the other route has.
+constexpr int64_t kMostStoredSlopes = 1 << 26;
+
+std::vector<MaskEdge>::iterator find_test(std::vector<MaskEdge>& edges, const MaskEdge& wanted) {
+  return std::find_if(edges.begin(), edges.end(),
+                      [&](const MaskEdge& edge) { return have_same_test(edge, wanted); });
+}
 
 // Reads scores from the outside in. A backward pass subtracts the statistics somewhere on the way.
 class ScoreReader {
@@ -28,7 +34,7 @@ class ScoreReader {
       for (MaskEdge edge : terms_.edges_of(operands[0])) {
         edge.fill = operands[2];
         edge.is_shifted = statistics.has_value();
-        form.edges.insert(form.edges.begin(), edge);
+        if (find_test(form.edges, edge) == form.edges.end()) form.edges.insert(form.edges.begin(), edge);
       }
       read(operands[1]);
     } else if (expr->op == Op::sub && terms_.is_stored(operands[1])) {
@@ -89,10 +95,8 @@ void check_scores(const ScoreTerms& terms, const Scores& scores, const ScoreForm
 }
 
 // One more edge goes at the end of the tokens.
-void check_edges(const std::vector<MaskEdge>& edges) { expect(edges.size() < kMostEdges, "it has too many masks"); }
-
-std::vector<MaskEdge>::iterator find_test(std::vector<MaskEdge>& edges, const MaskEdge& wanted) {
-  return std::find_if(edges.begin(), edges.end(), [&](const MaskEdge& edge) { return have_same_test(edge, wanted); });
+void check_edges(const std::vector<MaskEdge>& edges) {
+  expect(edges.size() < kMostEdges, "it has too many masks");
 }
 
 // Makes the weights 0 beyond an edge.
@@ -139,28 +143,40 @@ ForwardForm read_forward(const Attend& work) {
   return {form, is_plain ? dst.tensor : dst};
 }
 
+// The weights come first among the other factors, and then a slope's difference.
+Factors sorted_factors(const ScoreTerms& terms, const Expr& value) {
+  Factors factors = terms.factors_of(value);
+  std::stable_partition(factors.others.begin(), factors.others.end(),
+                        [](const Expr& factor) { return factor->op == Op::exp; });
+  return factors;
+}
+
+// The gradient of a bias that broadcasts is summed from a temporary with all the slopes.
+bool has_room_for_slopes(const Output& dst, const Dims& scores) {
+  return dst.tensor.dims() == scores || scores.product() <= kMostStoredSlopes;
+}
+
 // One of the three totals that are matrix products.
 struct Gradient {
   const ScoreTotal* total;
-  Factors factors;  // The weights come first among the others, and then the slope's difference if there is one.
+  Factors factors;
 };
 
 Gradient find_gradient(const ScoreTerms& terms, const AddUp& work, Kind reduction, size_t factor_count) {
   std::vector<Gradient> found;
   for (const ScoreTotal& total : work.totals) {
     if (total.reduction != reduction) continue;
-    Factors factors = terms.factors_of(total.value);
-    std::vector<Expr>& others = factors.others;
-    if (others.size() != factor_count) continue;
-    if (others[0]->op != Op::exp) std::swap(others.front(), others.back());
-    if (others[0]->op == Op::exp) found.push_back({&total, factors});
+    const Factors factors = sorted_factors(terms, total.value);
+    if (factors.others.size() == factor_count && factors.others[0]->op == Op::exp)
+      found.push_back({&total, factors});
   }
   expect(found.size() == 1, "its totals are not the usual three gradients");
   return found[0];
 }
 
 // The values' gradient shares its weights with the keys', so the keys' must have each of its gates too.
-void add_key_gates(std::vector<MaskEdge>& edges, std::vector<MaskEdge> of_keys, std::vector<MaskEdge> of_values) {
+void add_key_gates(std::vector<MaskEdge>& edges, std::vector<MaskEdge> of_keys,
+                   std::vector<MaskEdge> of_values) {
   for (const MaskEdge& gate : of_values) {
     expect(find_test(of_keys, gate) != of_keys.end(), "its gradients have different masks");
     hide(edges, gate);
@@ -185,11 +201,12 @@ BackwardForm read_backward(const AddUp& work) {
                  values = find_gradient(terms, work, Kind::over_queries, 1);
   const Expr weights = values.factors.others[0], difference = keys.factors.others[1];
   const auto is_slope = [&](const Factors& factors) {
-    return factors.others[0].node() == weights.node() && factors.others[1].node() == difference.node() &&
-           !factors.random;
+    return factors.others.size() == 2 && factors.others[0].node() == weights.node() &&
+           factors.others[1].node() == difference.node() && !factors.random;
   };
-  expect(work.totals.size() == other_totals.size() + 3 && is_slope(queries.factors) && is_slope(keys.factors) &&
-             difference->op == Op::sub && terms.is_stored(difference->operands[1]) &&
+  expect(work.totals.size() == other_totals.size() + 3 && is_slope(queries.factors) &&
+             is_slope(keys.factors) && difference->op == Op::sub &&
+             terms.is_stored(difference->operands[1]) &&
              extent_of(difference->operands[1], work.scores.dims())[3] == 1,
          "its totals are not the usual three gradients");
 
@@ -209,7 +226,8 @@ BackwardForm read_backward(const AddUp& work) {
 
   GradientForm of_queries{form.edges, queries.factors.scalar, queries.total->dst};
   for (const MaskEdge& gate : queries.factors.gates) hide(of_queries.edges, gate);
-  if (hides_padding(of_queries.edges, {of_queries.dst}, form.queries, 2)) of_queries.dst = of_queries.dst.tensor;
+  if (hides_padding(of_queries.edges, {of_queries.dst}, form.queries, 2))
+    of_queries.dst = of_queries.dst.tensor;
   check_edges(of_queries.edges);
 
   GradientForm of_keys{form.edges, keys.factors.scalar, keys.total->dst};
@@ -219,8 +237,29 @@ BackwardForm read_backward(const AddUp& work) {
     of_keys.dst = of_keys.dst.tensor, of_values = of_values.tensor;
   }
   check_edges(of_keys.edges);
-  return {form, product.queries, *reader.statistics, difference->operands[1], second.scalar, of_queries, of_keys,
-          of_values, other_totals};
+
+  std::optional<BiasGradient> of_bias;
+  if (other_totals.size() == 1 && has_room_for_slopes(other_totals[0].dst, work.scores.dims())) {
+    const Factors factors = sorted_factors(terms, other_totals[0].value);
+    const auto is_hidden = [&](const MaskEdge& gate) {
+      const auto edge = find_test(of_queries.edges, gate);
+      return edge != of_queries.edges.end() && is_constant(edge->fill, kMaskedScore);
+    };
+    if (is_slope(factors) && std::all_of(factors.gates.begin(), factors.gates.end(), is_hidden)) {
+      of_bias = {factors.scalar, other_totals[0].dst};
+      other_totals.clear();
+    }
+  }
+  return {form,
+          product.queries,
+          *reader.statistics,
+          difference->operands[1],
+          second.scalar,
+          of_queries,
+          of_keys,
+          of_values,
+          of_bias,
+          other_totals};
 }
 
 template <class Form, class Work>

@@ -37,6 +37,12 @@ struct GradientForm {
   Output dst;
 };
 
+// A sum of the slopes from which the queries' gradient is made.
+struct BiasGradient {
+  Expr factor;  // For each batch.
+  Output dst;
+};
+
 struct BackwardForm {
   ScoreForm scores;
   Rows output_gradient;
@@ -44,7 +50,8 @@ struct BackwardForm {
   Expr product_factor;           // For each batch.
   GradientForm queries, keys;
   Output value_gradient;
-  std::vector<ScoreTotal> other_totals;  // Such as a bias's gradient.
+  std::optional<BiasGradient> bias_gradient;
+  std::vector<ScoreTotal> other_totals;
 };
 
 Answer<ForwardForm> read_form(const Attend& work);

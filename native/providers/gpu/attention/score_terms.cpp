@@ -12,7 +12,8 @@ constexpr double kMostParts = 4096;
 bool is_same(const Expr& a, const Expr& b) {
   return a.node() == b.node() ||
          (a->op == b->op && a->tensor.same_view(b->tensor) && a->value == b->value && a->axis == b->axis &&
-          a->type == b->type && std::equal(a->operands.begin(), a->operands.end(), b->operands.begin(), is_same));
+          a->type == b->type &&
+          std::equal(a->operands.begin(), a->operands.end(), b->operands.begin(), is_same));
 }
 
 bool is_whole_number(const Expr& expr) {
@@ -74,7 +75,8 @@ bool ScoreTerms::is_stored(const Expr& expr) const {
   return expr->op != Op::result &&
          std::none_of(scores_.products().begin(), scores_.products().end(), is_loaded) &&
          std::none_of(scores_.randoms().begin(), scores_.randoms().end(), is_loaded) &&
-         std::all_of(expr->operands.begin(), expr->operands.end(), [this](const Expr& operand) { return is_stored(operand); });
+         std::all_of(expr->operands.begin(), expr->operands.end(),
+                     [this](const Expr& operand) { return is_stored(operand); });
 }
 
 bool ScoreTerms::is_for_each_batch(const Expr& expr) const {
@@ -82,9 +84,11 @@ bool ScoreTerms::is_for_each_batch(const Expr& expr) const {
   return is_stored(expr) && extent_of(expr, {scores_.dims()[0], 2, 2, 2}).from(1).product() == 1;
 }
 
-// Moves the terms of sign * expr that are indices to the left of the edge's comparison, and the rest to the right.
+// Moves the terms of sign * expr that are indices to the left of the edge's comparison, and the rest to the
+// right.
 void ScoreTerms::add_terms(const Expr& expr, int sign, MaskEdge& edge) const {
-  if (expr->op == Op::cast && size_of(expr->type) >= 4 && (is_floating(expr->type) || is_whole_number(expr))) {
+  if (expr->op == Op::cast && size_of(expr->type) >= 4 &&
+      (is_floating(expr->type) || is_whole_number(expr))) {
     add_terms(expr->operands[0], sign, edge);
   } else if (is_for_each_batch(expr)) {
     edge.limit = plus(edge.limit, expr, -sign);
@@ -139,7 +143,8 @@ void ScoreTerms::add_factors(const Expr& expr, Factors& factors) const {
     add_factors(operands[1], factors);
   } else if (random != randoms.end()) {
     const Distribution& distribution = random->tensor.distribution;
-    expect(!factors.random && distribution.kind == Distribution::bernoulli && static_cast<float>(distribution.first) > 0,
+    expect(!factors.random && distribution.kind == Distribution::bernoulli &&
+               static_cast<float>(distribution.first) > 0,
            "its random factors are not one dropout mask");
     factors.random = &*random;
   } else {

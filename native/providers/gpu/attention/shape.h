@@ -42,16 +42,16 @@ typedef struct {
   int source;
 } Setting;
 
-// An edge of a mask keeps the scores where own_sign * own + other_sign * other is below its limit, and puts its
-// fill in the place of the rest. Later edges override earlier ones. These are the bits of an edge's byte.
+// An edge of a mask keeps the scores where own_sign * own + other_sign * other is below its limit, and puts
+// its fill in the place of the rest. Later edges override earlier ones. These are the bits of an edge's byte.
 enum {
   kOwnRises = 1,
   kOwnFalls = 2,
   kOtherRises = 4,
   kOtherFalls = 8,
-  kKeepsLimit = 16,       // The sum may equal the limit.
-  kFillIsShifted = 32,    // Backward: the row's statistic is subtracted from the fill too.
-  kStopsGradient = 64,    // Backward: a filled score has no gradient.
+  kKeepsLimit = 16,     // The sum may equal the limit.
+  kFillIsShifted = 32,  // Backward: the row's statistic is subtracted from the fill too.
+  kStopsGradient = 64,  // Backward: a filled score has no gradient.
 };
 
 typedef struct {

@@ -7,6 +7,10 @@ namespace zdnn::gpu {
 void serve_attention(Provider& provider) {
   provider.add(take_attention);
   provider.add(take_attention_gradients);
+  provider.add(take_pages);
+  provider.add(take_ragged_padding);
+  provider.add(take_ragged_store);
+  provider.add(take_heads);
 }
 
 }  // namespace zdnn::gpu

@@ -1,7 +1,7 @@
 // Tiles of tokens in shared memory, and a warp's products with them.
 //
-// TYPE is f16 or bf16, and WIDTH the features that a tile has room for. Each of WARPS warps has STRIPS strips of
-// 16 own tokens, and takes STEP of the other side's tokens at a time.
+// TYPE is f16 or bf16, and WIDTH the features that a tile has room for. Each of WARPS warps has STRIPS strips
+// of 16 own tokens, and takes STEP of the other side's tokens at a time.
 #pragma once
 
 #include "providers/gpu/attention/shape.h"
@@ -13,18 +13,21 @@
 enum {
   kThreads = WARPS * kWarp,
   kRowBytes = 2 * WIDTH,
-  kChunks = WIDTH / 8,   // The pieces of 16 bytes in a row.
-  kDepth = WIDTH / 16,   // The matrix instructions that one product of two rows takes.
-  kColumns = STEP / 8,   // The matrices of sums in a strip of scores.
+  kChunks = WIDTH / 8,  // The pieces of 16 bytes in a row.
+  kDepth = WIDTH / 16,  // The matrix instructions that one product of two rows takes.
+  kColumns = STEP / 8,  // The matrices of sums in a strip of scores.
   kStepBytes = STEP * kRowBytes,
 };
 
-// A lane's share of the warp's scores, as [strip][matrix][element]. The two functions below give their places.
+// A lane's share of the warp's scores, as [strip][matrix][element]. The two functions below give their
+// places.
 typedef float Scores[STRIPS][kColumns][4];
 #define EACH_SCORE(i, j, e) EACH(i, STRIPS) EACH(j, kColumns) EACH(e, 4)
 
 FUNCTION int own_place(int strip, int element) { return strip * 16 + element / 2 * 8 + (lane_index() >> 2); }
-FUNCTION int other_place(int matrix, int element) { return matrix * 8 + element % 2 + (lane_index() & 3) * 2; }
+FUNCTION int other_place(int matrix, int element) {
+  return matrix * 8 + element % 2 + (lane_index() & 3) * 2;
+}
 
 FUNCTION int least(int a, int b) { return a < b ? a : b; }
 FUNCTION int greatest(int a, int b) { return a > b ? a : b; }
@@ -133,7 +136,9 @@ FUNCTION void store_sums(GLOBAL void* result, RowSteps steps, i64 row, int first
   EACH(j, kSumColumns) {
     const float low = sums[strip][j][2 * half] * factor, high = sums[strip][j][2 * half + 1] * factor;
     const bool exists = first + j * 8 < steps.features;
-    if (exists && steps.is_f32) *(GLOBAL float2*)((GLOBAL float*)result + row + first + j * 8) = (float2){low, high};
-    if (exists && !steps.is_f32) *(GLOBAL u32*)((GLOBAL u16*)result + row + first + j * 8) = NARROW_PAIR(TYPE, low, high);
+    if (exists && steps.is_f32)
+      *(GLOBAL float2*)((GLOBAL float*)result + row + first + j * 8) = (float2){low, high};
+    if (exists && !steps.is_f32)
+      *(GLOBAL u32*)((GLOBAL u16*)result + row + first + j * 8) = NARROW_PAIR(TYPE, low, high);
   }
 }

@@ -23,7 +23,9 @@ const AttentionVariant* AttentionVariant::find(Job job, int64_t features) {
 Launch AttentionVariant::launch(DataType type, int64_t blocks, int64_t parts) const {
   const int own_operands = job == Job::queries || job == Job::keys ? 2 : 1;
   const int rows = own_operands * own_tokens() + stages * 2 * step;
-  return {Kernel::shipped(cat({"attention_", name, "_", width, "_", type})), {blocks, parts, 1}, 32 * warps,
+  return {Kernel::shipped(cat({"attention_", name, "_", width, "_", type})),
+          {blocks, parts, 1},
+          32 * warps,
           rows * width * 2};
 }
 
