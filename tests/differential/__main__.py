@@ -94,7 +94,7 @@ class Round:
 def run_rounds(options):
     one_pass = [
         Conditions(engine, isa)
-        for engine in options.engine or ENGINES
+        for engine in options.engine or [name for name, each in ENGINES.items() if not each.needs_hardware]
         for isa in options.isa or ENGINES[engine].rounds
     ]
     wanted_rounds = max(len(one_pass), options.seconds * options.jobs / LONGEST_ROUND_SECONDS)

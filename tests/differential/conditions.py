@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from conformance.harness.memory import EmulatedCudaMemory, Memory, MockCudaMemory
+from conformance.harness.memory import CudaMemory, EmulatedCudaMemory, Memory, MockCudaMemory
 
 from .fenced_memory import FencedMemory
 
@@ -31,6 +31,8 @@ class Engine:
     """The instruction set of each round that it gets in one pass over all conditions."""
     most_work: float = 1.0
     """Scales the largest problems, for an engine that is slow."""
+    needs_hardware: bool = False
+    """It then runs only when it is named."""
 
 
 ENGINES = {
@@ -43,6 +45,7 @@ ENGINES = {
     "zluda": Engine(
         {"ZDNN_DEVICE": "cuda", "EMULATED_CUDA_DEVICE": "zluda"}, EmulatedCudaMemory, most_work=0.05
     ),
+    "cuda-gpu": Engine({"ZDNN_DEVICE": "cuda"}, CudaMemory, needs_hardware=True),
 }
 
 
