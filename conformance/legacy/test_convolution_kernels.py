@@ -86,6 +86,12 @@ def test_winograd_with_weights_that_are_not_finite(cudnn, kind):
     uneven_images.check_each_output(call, kind, call.second)
 
 
+@pytest.mark.parametrize("size", [(2, 90), (3, 4)], ids=str)
+def test_winograd_gives_zero_for_a_tap_that_sees_only_zeros(cudnn, size):
+    layer = shape((1, 32, *size), (16, 32, 3, 3), padding=1, stride=2)
+    uneven_images.check_each_output(Call(cudnn, "BackwardFilter", layer, exact=False), "relu")
+
+
 @pytest.mark.parametrize("scale", [2.0**-140, 2.0**125])
 def test_winograd_at_the_ends_of_the_range(cudnn, scale):
     call = Call(cudnn, "Forward", shape((1, 16, 12, 12), (16, 16, 3, 3), padding=1))

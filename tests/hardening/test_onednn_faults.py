@@ -97,6 +97,25 @@ def test_an_odd_last_channel_is_not_paired_with_the_next_pixel(cudnn):
     in_new_process(cudnn, convolve_odd_channels_beside_a_nan, ONEDNN_MAX_CPU_ISA="AVX512_CORE_BF16")
 
 
+AWKWARD_LAYERS = [
+    ("Forward", INT8, shape((1, 64, 9, 5, 41), (64, 64, 1, 1, 1), stride=2)),
+    ("Forward", INT8, shape((1, 64, 12, 3, 61), (64, 64, 1, 1, 1), stride=2)),
+    ("Forward", INT8, shape((1, 64, 70, 40), (64, 64, 1, 3), (0, 1), (3, 1))),
+    ("Forward", FLOAT, shape((1, 16, 3, 3, 8), (16, 16, 1, 2, 3), (3, 4, 1))),
+    ("BackwardData", FLOAT, shape((4, 3, 7, 7), (1100, 3, 7, 7))),
+]
+
+
+def convolve_awkward_layers(cudnn):
+    for direction, dtype, layer in AWKWARD_LAYERS:
+        Call(cudnn, direction, layer, dtype, CHANNELS_LAST, output_type=FLOAT).run_and_check()
+
+
+@pytest.mark.parametrize("count", ["4", "48"])
+def test_shapes_for_which_the_first_kernel_is_skipped(cudnn, count):
+    in_new_process(cudnn, convolve_awkward_layers, OMP_NUM_THREADS=count)
+
+
 def keep_bf16_subnormals(cudnn, side):
     call = Call(cudnn, "Forward", shape((1, 32, side, side), (32, 32, 1, 1)), BFLOAT16, CHANNELS_LAST)
     call.first.write(call.first.values * 2.0**-130)

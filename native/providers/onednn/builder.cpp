@@ -160,9 +160,9 @@ class OnednnBuilder::PrimitiveStep {
     }
   }
 
-  Tensor opaque_temporary(Desc desc) const {
-    return builder_.temporary(
-        Layout::packed(DataType::u8, {static_cast<int64_t>(dnnl_.memory_desc_get_size(desc))}));
+  Tensor opaque_temporary(Desc desc, int64_t spare_bytes = 0) const {
+    const int64_t bytes = dnnl_.memory_desc_get_size(desc);
+    return builder_.temporary(Layout::packed(DataType::u8, {bytes + spare_bytes}));
   }
 
   // oneDNN reorders only dense tensors quickly, and converts types slowly.
@@ -216,8 +216,12 @@ class OnednnBuilder::PrimitiveStep {
 
   void emit(const std::string& name, bool elementwise = false) {
     const Desc scratchpad = wanted(DNNL_ARG_SCRATCHPAD);
-    if (dnnl_.memory_desc_get_size(scratchpad) > 0)
-      bind(DNNL_ARG_SCRATCHPAD, writes(opaque_temporary(scratchpad)));
+    if (const int64_t bytes = dnnl_.memory_desc_get_size(scratchpad)) {
+      // AMX convolutions load whole tiles, up to a block of rows past the end of a thread's buffer.
+      const bool reads_past = name_of_kernel(dnnl_, descriptor_).find("amx") != std::string::npos;
+      const int64_t spare_bytes = reads_past ? std::min<int64_t>(bytes, 2 << 20) : 0;
+      bind(DNNL_ARG_SCRATCHPAD, writes(opaque_temporary(scratchpad, spare_bytes)));
+    }
 
     const OnednnEngine& engine = builder_.engine_;
     Step step{cat({name, " oneDNN ", name_of_kernel(dnnl_, descriptor_)}),
@@ -258,9 +262,15 @@ std::string OnednnBuilder::kernel_name(Describe describe) {
 }
 
 dnnl_status_t OnednnBuilder::keeping_nan(dnnl_status_t status, dnnl_primitive_desc_t* descriptor) const {
-  if (status != dnnl_success || engine_.is_gpu) return status;
+  const auto is_generated = [](const std::string& kernel) { return kernel.find("ref") == std::string::npos; };
+  return engine_.is_gpu ? status : skipping_kernels(status, descriptor, is_generated);
+}
+
+dnnl_status_t OnednnBuilder::skipping_kernels(dnnl_status_t status, dnnl_primitive_desc_t* descriptor,
+                                              FunctionRef<bool(const std::string&)> is_unfit) const {
+  if (status != dnnl_success) return status;
   PrimitiveDesc owned(*descriptor, engine_.dnnl.primitive_desc_destroy);
-  while (name_of_kernel(engine_.dnnl, owned).find("ref") == std::string::npos) {
+  while (is_unfit(name_of_kernel(engine_.dnnl, owned))) {
     if (engine_.dnnl.primitive_desc_next_impl(owned.get()) != dnnl_success) return dnnl_unimplemented;
   }
   owned.release();

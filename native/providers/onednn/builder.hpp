@@ -38,6 +38,9 @@ class OnednnBuilder : public PlanBuilder {
   // generated CPU code turns NaN into numbers, so off a GPU this moves the descriptor on to the reference
   // code.
   dnnl_status_t keeping_nan(dnnl_status_t status, dnnl_primitive_desc_t* descriptor) const;
+  // Likewise, moves it on past the kernels whose names `is_unfit` accepts.
+  dnnl_status_t skipping_kernels(dnnl_status_t status, dnnl_primitive_desc_t* descriptor,
+                                 FunctionRef<bool(const std::string&)> is_unfit) const;
   // A forward primitive's descriptor, which a backward one takes as its hint.
   const_dnnl_primitive_desc_t hint(Describe describe);
   // Tensors have the dimensions that the primitive expects, and are converted to and from its types and

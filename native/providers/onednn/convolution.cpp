@@ -8,6 +8,26 @@ namespace {
 
 bool starts_with(const std::string& text, const char* start) { return text.rfind(start, 0) == 0; }
 
+bool contains(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
+
+// Whether one of oneDNN 3.2's CPU kernels may be wrong for this shape, whatever the types.
+bool is_faulty(const std::string& kernel, const Conv& conv) {
+  // On many threads, its inner products add up partial sums that no thread has written.
+  if (starts_with(kernel, "ip:")) return true;
+  if (!contains(kernel, "brgconv")) return false;
+  const Window window = conv.shape().window;
+  const WindowAxis &depth = window[0], &height = window[1];
+  // When AMX gathers the pixels of a 1x1 layer, it may skip a plane.
+  if (contains(kernel, "brgconv_1x1")) return depth.dst > 1 && contains(kernel, "amx");
+  // Its buffer for rows of the input leaves out those between two windows.
+  if (depth.stride > depth.taps || height.stride > height.taps) return true;
+  // A window that misses the input along both axes seems to it to have taps inside.
+  const auto misses = [](const WindowAxis& axis) {
+    return axis.taps_inside(0).size() == 0 || axis.taps_inside(axis.dst - 1).size() == 0;
+  };
+  return misses(depth) && misses(height);
+}
+
 class ConvPrimitive {
  public:
   ConvPrimitive(OnednnBuilder& builder, const Conv& conv, DataType type)
@@ -39,8 +59,16 @@ class ConvPrimitive {
     }
   }
 
-  // As an OnednnBuilder::Describe.
+  // As an OnednnBuilder::Describe: the first kernel of oneDNN's list that is not faulty.
   dnnl_status_t operator()(dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) const {
+    const dnnl_status_t status = describe_best(result, attributes);
+    if (engine_.is_gpu) return status;
+    return builder_.skipping_kernels(status, result,
+                                     [this](const std::string& kernel) { return is_faulty(kernel, conv_); });
+  }
+
+ private:
+  dnnl_status_t describe_best(dnnl_primitive_desc_t* result, const_dnnl_primitive_attr_t attributes) const {
     const Onednn& dnnl = engine_.dnnl;
     const int64_t *strides = conv_.geometry.strides.data(), *dilations = dilations_.data(),
                   *before = conv_.geometry.pads_before.data(), *after = conv_.geometry.pads_after.data();
@@ -59,7 +87,6 @@ class ConvPrimitive {
         before, after, nullptr, attributes);
   }
 
- private:
   // Channels-last has JIT kernels for every direction, and converting to it is one pass that also widens and
   // blends.
   OnednnBuilder::Desc activation_desc(const Tensor& tensor, DataType type) const {
@@ -130,7 +157,7 @@ bool gets_tested_kernel(OnednnBuilder& builder, const Conv& conv, DataType type)
   const int64_t lanes = 4 / size_of(type);
   const bool fills_lanes = conv.weights.dims()[1] % lanes == 0 &&
                            (conv.direction == ConvDirection::forward || conv.weights.dims()[0] % lanes == 0);
-  return (fills_lanes && kernel.find("brgconv") != std::string::npos) || starts_with(kernel, "brdgmm");
+  return (fills_lanes && contains(kernel, "brgconv")) || starts_with(kernel, "brdgmm");
 }
 
 bool suits_int8_kernels(OnednnBuilder& builder, const Conv& conv) {

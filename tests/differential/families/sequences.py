@@ -1,5 +1,7 @@
 """Attention, recurrent networks and CTC."""
 
+from math import log
+
 from conformance.backend.attention import forms
 from conformance.backend.attention.problem import Case, bshd
 from conformance.harness import BFLOAT16, DOUBLE, FLOAT, HALF, nchw
@@ -85,4 +87,6 @@ def check_ctc(cudnn, draw):
     targets = [[draw.randint(1, symbols - 1) for _ in range(draw.randint(0, 1 + n // 2))] for n in steps]
     layouts = draw.layouts(2)
     batch = ctc.Batch(cudnn, targets, steps, symbols, draw.float_type(), layouts[0], skip=draw.chance(0.5))
-    batch.check(draw.one_of(ctc.HOST, ctc.DEVICE), layouts[1])
+    # In double, the gradient inherits the rounding of log-probabilities that are as large as the cost.
+    tolerance = {"scale": 3 + longest * log(symbols)} if batch.x.dtype is DOUBLE else {}
+    batch.check(draw.one_of(ctc.HOST, ctc.DEVICE), layouts[1], **tolerance)

@@ -48,6 +48,14 @@ std::optional<WinogradChoice> cheapest_winograd(const Conv2d& conv) {
   return best;
 }
 
+// A tap's gradient over only a few pixels may well be exactly zero, which Winograd's method would miss.
+bool every_tap_sees_many_pixels(const Conv2d& conv) {
+  const auto fewest_positions = [](const WindowAxis& axis) {
+    return std::min(axis.positions_inside(0).size(), axis.positions_inside(axis.taps - 1).size());
+  };
+  return conv.src.dims()[0] * fewest_positions(conv.height) * fewest_positions(conv.width) >= 36;
+}
+
 // A tensor, and how a product sees it.
 struct Factor2d {
   Tensor tensor;
@@ -102,6 +110,7 @@ std::optional<WinogradChoice> choose_winograd(const Conv2d& conv, ConvMethod met
                                               bool for_weights_gradient) {
   static const bool allowed = Tuning().winograd;
   if (!allowed || method == ConvMethod::direct) return std::nullopt;
+  if (for_weights_gradient && !every_tap_sees_many_pixels(conv)) return std::nullopt;
   const std::optional<WinogradChoice> winograd = cheapest_winograd(conv);
   if (!winograd || method == ConvMethod::winograd) return winograd;
 
