@@ -63,7 +63,6 @@ def attention(shape: Attention, is_backward: bool) -> Run:
         normal((shape.batch, 1, shape.queries, shape.keys), shape.dtype) if shape.option == "bias" else None
     )
     dropout = 0.1 if shape.option == "dropout" else 0.0
-    unchecked = [torch.ones(1, device=DEVICE)]  # Each library draws a dropout mask of its own.
 
     def forward() -> torch.Tensor:
         with sdpa_kernel(backend):
@@ -79,7 +78,8 @@ def attention(shape: Attention, is_backward: bool) -> Run:
         results = (
             torch.autograd.grad(output, inputs, gradient, retain_graph=True) if is_backward else [forward()]
         )
-        return unchecked if dropout else list(results)
+        # Each library draws a dropout mask of its own, so those results cannot be compared.
+        return [torch.ones(1, device=DEVICE)] if dropout else list(results)
 
     return run
 
