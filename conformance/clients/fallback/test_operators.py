@@ -76,6 +76,20 @@ def test_a_forgotten_cuda_fails(operator):
         operator(normal(3, 3).cuda(), normal(3, 3))
 
 
+def test_a_cpu_scalar_cannot_be_written_nor_a_cpu_generator_used():
+    with pytest.raises(RuntimeError, match="same device"):
+        torch.tensor(1.0).add_(torch.tensor(1.0).cuda())
+    with pytest.raises(RuntimeError, match="device type for generator"):
+        torch.rand(2, device="cuda", generator=torch.Generator())
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*")
+def test_torchscript_fuses_no_kernel():
+    scripted, x = torch.jit.script(nn.Sequential(nn.ReLU(), nn.Sigmoid())), normal(9)
+    for _ in range(4):
+        assert_close([scripted(x.cuda())], [x.relu().sigmoid()])
+
+
 def test_mixed_types_fail_in_a_product():
     with pytest.raises(RuntimeError, match="dtype"):
         normal(3, 3).cuda().half() @ normal(3, 3).cuda()

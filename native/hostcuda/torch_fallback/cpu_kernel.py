@@ -20,7 +20,7 @@ _NARROW = (torch.float16, torch.bfloat16)
 _ALWAYS_WIDENED = {"mm", "bmm", "addmm", "baddbmm", "addbmm", "_addmm_activation"}
 # Failures of a CPU kernel that go away when it is given float32 copies.
 _NEEDS_COPIES = re.compile("not implemented for '(Half|BFloat16)'|storage that is not resizable")
-# CUDA kernels take these arguments from the CPU too. Any argument may be a CPU scalar.
+# CUDA kernels take these arguments from the CPU too. Any input may be a CPU scalar.
 _MAY_BE_ON_THE_HOST = re.compile(
     r"copy_ .*|_foreach_copy_? .*|.*(index|index_put)(_impl)?_? indices|_foreach_.* scalars|_fused_.* lr"
     r"|.*ctc_loss.* (targets|.*_lengths)|.*nested.* (.*size.*|.*shape.*|.*strides|.*offsets)"
@@ -41,6 +41,8 @@ def _host_generator(generator: torch.Generator | None) -> torch.Generator:
     Seeding, and saving and restoring the state, then work as on a GPU, and the CPU's generator is spared.
     """
     generator = generator or torch.cuda.default_generators[0]
+    if generator.device.type != "cuda":
+        raise RuntimeError(f"Expected a 'cuda' device type for generator but found '{generator.device.type}'")
     offset = generator.get_offset()
     generator.set_offset(offset + 4)  # PyTorch allows only multiples of 4.
     # The CPU's generator keeps 32 bits of its seed, so all bits are mixed into those.
@@ -117,7 +119,8 @@ class CpuKernel:
         """A forgotten `.cuda()` must fail here as it does on a GPU."""
         for name, value in given.items():
             for item in value if isinstance(value, (list, tuple)) else (value,):
-                is_stray = isinstance(item, Tensor) and item.is_cpu and item.dim() > 0
+                is_on_host = isinstance(item, Tensor) and item.is_cpu
+                is_stray = is_on_host and (item.dim() > 0 or name in self._written)
                 if is_stray and not _MAY_BE_ON_THE_HOST.fullmatch(f"{self._name} {name}"):
                     raise RuntimeError(
                         "Expected all tensors to be on the same device, but found at least two devices, "

@@ -67,6 +67,8 @@ def _replacements(name: str) -> dict[str, Callable[..., Any]]:
 
 
 def install() -> None:
+    # TorchScript would otherwise fuse operators into new CUDA kernels, after a few runs.
+    torch._C._jit_override_can_fuse_on_gpu(False)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", message="(?s).*Overriding a previously registered kernel")
         for name in torch._C._dispatch_get_all_op_names():
