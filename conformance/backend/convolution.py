@@ -72,3 +72,9 @@ def check_convolution(cudnn, shape, direction, dtype=FLOAT, layouts=(nchw,) * 3,
     result = expected_result(shape, direction, *(tensor.values for tensor in tensors))
     output = tensors[position]
     cudnn.check(output, blend(alpha, result, beta, output.values), exact=exact, roundings=prod(shape.w[1:]))
+
+
+def offered(cudnn, graph):
+    """Each configuration that the heuristics give, with its engine."""
+    heuristics = describe(cudnn, "ENGINEHEUR", operation_graph=graph.finalize(), mode="CUDNN_HEUR_MODE_A")
+    return [(config, *config.children("engine")) for config in heuristics.children("results", 8)]

@@ -18,7 +18,7 @@ from ..harness.child import run_function
 from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN, shape
-from .convolution import simple_graph
+from .convolution import offered, simple_graph
 
 OTHER_SHAPE = shape((1, 4, 5, 5), PLAIN.w, padding=1)
 
@@ -60,12 +60,6 @@ def test_no_client_filters_the_engine_out(cudnn):
     )
     graph.run(plan)
     cudnn.check(y, expected, exact=True)
-
-
-def offered(cudnn, graph):
-    """Each configuration that the heuristics give, with its engine."""
-    heuristics = describe(cudnn, "ENGINEHEUR", operation_graph=graph.finalize(), mode="CUDNN_HEUR_MODE_A")
-    return [(config, *config.children("engine")) for config in heuristics.children("results", 4)]
 
 
 def check_winograd_engines(cudnn):

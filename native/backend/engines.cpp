@@ -20,8 +20,19 @@ DescriptorRef finalized(Kind kind, std::vector<std::pair<Name, Value>> values) {
   return descriptor;
 }
 
-ConvMethod method_of(const Descriptor& engine) {
-  return engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX) == 0 ? ConvMethod::fastest : ConvMethod::direct;
+// Stored plans hold these numbers. Each engine from kFirstAlternative on is one of ConvChoice's alternatives.
+enum EngineIndex : int64_t {
+  kFastest,
+  kDirect,
+  kFirstAlternative,
+  kTf32 = kFirstAlternative + ConvChoice::kMostAlternatives
+};
+
+ConvChoice choice_of(const Descriptor& engine) {
+  const int64_t index = engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+  const bool is_alternative = index >= kFirstAlternative && index < kTf32;
+  return {index == kDirect ? ConvMethod::direct : ConvMethod::fastest, index == kTf32,
+          is_alternative ? index - kFirstAlternative + 1 : 0};
 }
 
 bool has_convolution(const Descriptor& operation_graph) {
@@ -32,27 +43,41 @@ bool has_convolution(const Descriptor& operation_graph) {
   });
 }
 
-std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvMethod method) {
-  if (method == ConvMethod::direct || !has_convolution(operation_graph)) return {};
+std::vector<int64_t> numerical_notes(const Descriptor& operation_graph, ConvChoice choice) {
+  if (choice.method == ConvMethod::direct || !has_convolution(operation_graph)) return {};
   const std::vector<int64_t> widths = operation_graph.product<ProgramRef>()->winograd_tile_widths();
   std::vector<int64_t> notes;
+  // Clients that forbid TF32 drop the engines with this note.
+  if (choice.allows_tf32) notes.push_back(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
   if (!widths.empty()) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD);
   if (std::count(widths.begin(), widths.end(), 4)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4);
   if (std::count(widths.begin(), widths.end(), 6)) notes.push_back(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6);
   return notes;
 }
 
+// The best first. The last asks for no workspace.
+std::vector<int64_t> offered_engines(const Descriptor& operation_graph) {
+  if (!has_convolution(operation_graph)) return {kFastest};
+  const graph::Program& program = *operation_graph.product<ProgramRef>();
+  const ConvOptions options = program.conv_options();
+  std::vector<int64_t> indices;
+  if (options.has_tf32) indices.push_back(kTf32);
+  indices.push_back(kFastest);
+  for (int i = 0; i < options.alternatives; ++i) indices.push_back(kFirstAlternative + i);
+  if (program.compile().workspace_bytes() > 0 || !program.winograd_tile_widths().empty())
+    indices.push_back(kDirect);
+  return indices;
+}
+
 int64_t engine_count(const Descriptor& operation_graph) {
-  if (!has_convolution(operation_graph)) return 1;
-  const Plan& fastest = operation_graph.product<ProgramRef>()->compile(ConvMethod::fastest);
-  return fastest.workspace_bytes() > 0 || !numerical_notes(operation_graph, ConvMethod::fastest).empty() ? 2
-                                                                                                         : 1;
+  const std::vector<int64_t> indices = offered_engines(operation_graph);
+  return *std::max_element(indices.begin(), indices.end()) + 1;
 }
 
 Value suggested_configs(const Descriptor& heuristics) {
   const Value& graph = heuristics.value(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH);
   Value configs{CUDNN_TYPE_BACKEND_DESCRIPTOR};
-  for (int64_t index = 0, count = engine_count(*graph.children[0]); index < count; ++index) {
+  for (const int64_t index : offered_engines(*graph.children[0])) {
     const DescriptorRef engine =
         finalized(CUDNN_BACKEND_ENGINE_DESCRIPTOR,
                   {{CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph},
@@ -67,7 +92,7 @@ int64_t workspace_of_config(const Descriptor& config) {
   if (!default_engine().takes_workspace()) return 0;
   const Descriptor& engine = config.child(CUDNN_ATTR_ENGINECFG_ENGINE);
   const auto& program = engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>();
-  return ExecutionPlan{nullptr, program, method_of(engine)}.workspace_bytes();
+  return ExecutionPlan{nullptr, program, choice_of(engine)}.workspace_bytes();
 }
 
 DescriptorRef config_of_plan(const Descriptor& plan) {
@@ -95,17 +120,16 @@ ProgramRef make_program(const Descriptor& operation_graph) {
 
 // Compiling now turns a graph that cannot run into a status with a reason, not into an empty list.
 void check_heuristics(const Descriptor& heuristics) {
-  heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).product<ProgramRef>()->compile(ConvMethod::fastest);
+  heuristics.child(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH).product<ProgramRef>()->compile();
 }
 
-// Any graph with a convolution takes engine 1, offered or not: a stored plan may come from a machine that
+// Any graph with a convolution takes every engine, offered or not: a stored plan may come from a machine that
 // offered it.
 void check_engine(const Descriptor& engine) {
   const int64_t index = engine.integer(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
-  ZDNN_SUPPORTED(
-      index == 0 || (index == 1 && has_convolution(engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH))),
-      "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is ", index,
-      ", but zdnn has only engine 0 and, for convolutions, engine 1");
+  const int64_t last = has_convolution(engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH)) ? kTf32 : kFastest;
+  ZDNN_SUPPORTED(index >= 0 && index <= last, "CUDNN_ATTR_ENGINE_GLOBAL_INDEX is ", index,
+                 ", but zdnn has only engine 0 and, for convolutions, engines 1 to ", int64_t{kTf32});
 }
 
 void check_config(const Descriptor& config) {
@@ -117,8 +141,8 @@ void check_config(const Descriptor& config) {
 ExecutionPlan compile(const DescriptorRef& config) {
   const Descriptor& engine = config->child(CUDNN_ATTR_ENGINECFG_ENGINE);
   const auto& program = engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>();
-  program->compile(method_of(engine));
-  return {config, program, method_of(engine)};
+  program->compile(choice_of(engine));
+  return {config, program, choice_of(engine)};
 }
 
 ExecutionPlan make_plan(const Descriptor& plan) {
@@ -164,7 +188,7 @@ std::optional<Value> computed_value(const Descriptor& descriptor, const Attribut
     case CUDNN_ATTR_ENGINEHEUR_RESULTS: return suggested_configs(descriptor);
     case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
       return Value{attribute.type, numerical_notes(descriptor.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH),
-                                                   method_of(descriptor))};
+                                                   choice_of(descriptor))};
     case CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: return number(0);
     case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE: return number(workspace_of_config(descriptor));
     case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE:

@@ -1,5 +1,7 @@
 // The descriptors between an operation graph and its execution. Engine 0 is the fastest. Where a
-// convolution's uses Winograd's method or asks for workspace, engine 1 does without both. Neither has knobs.
+// convolution's uses Winograd's method or asks for workspace, engine 1 does without both. On a GPU, engines 2
+// and 3 may be other kernels that are worth timing, and engine 4 may round f32 for the matrix units. None has
+// knobs.
 #pragma once
 
 #include <optional>
@@ -16,9 +18,9 @@ using ProgramRef = std::shared_ptr<const graph::Program>;
 struct ExecutionPlan {
   DescriptorRef config;
   ProgramRef program;
-  ConvMethod method;
+  ConvChoice choice;
 
-  int64_t workspace_bytes() const { return method == ConvMethod::fastest ? program->workspace_bytes() : 0; }
+  int64_t workspace_bytes() const { return program->workspace_bytes(choice); }
 };
 
 ProgramRef make_program(const Descriptor& operation_graph);

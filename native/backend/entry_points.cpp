@@ -145,7 +145,7 @@ void BackendExecute(Handle& handle, const BackendDescriptor& executionPlan,
   const auto& compiled = plan.product<ExecutionPlan>();
   const Value* given = pack.find(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
   void* const workspace = given && given->count() > 0 ? reinterpret_cast<void*>(given->integers[0]) : nullptr;
-  compiled.program->run(handle, compiled.method, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
+  compiled.program->run(handle, compiled.choice, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
                         pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers, workspace);
 }
 

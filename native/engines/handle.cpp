@@ -25,12 +25,21 @@ std::pair<const Engine&, Link&> Handle::choose(Pointers pointers) {
 }
 
 Handle::Call Handle::begin_call(Pointers pointers, Workspace workspace) {
+  return begin_call_on([&] { return choose(pointers); }, workspace);
+}
+
+Handle::Call Handle::begin_expected_call() {
+  return begin_call_on([&] { return expect(); }, {});
+}
+
+Handle::Call Handle::begin_call_on(FunctionRef<std::pair<const Engine&, Link&>()> choice,
+                                   Workspace workspace) {
   // A later driver in engines.inc may be a layer on an earlier one, which knows the same memory better.
   owners_.clear();
   for (auto each = links_.rbegin(); each != links_.rend(); ++each) {
     if (each->second->is_present()) owners_.push_back(each->second.get());
   }
-  const auto [engine, chosen] = choose(pointers);
+  const auto [engine, chosen] = choice();
   owners_.erase(std::remove(owners_.begin(), owners_.end(), &chosen), owners_.end());
   latest_engine_ = &engine;
   summary::count_engine(engine.description);
@@ -39,11 +48,13 @@ Handle::Call Handle::begin_call(Pointers pointers, Workspace workspace) {
   return {engine, std::move(queue), site};
 }
 
-const Engine& Handle::expected_engine() {
+const Engine& Handle::expected_engine() { return expect().first; }
+
+std::pair<const Engine&, Link&> Handle::expect() {
   for (const auto& [kind, link] : links_) {
-    if (const Engine* engine = link->expected_engine()) return *engine;
+    if (const Engine* engine = link->expected_engine()) return {*engine, *link};
   }
-  return home_engine();
+  return choose({});
 }
 
 Link& Handle::link_to(const EngineKind& kind) const {

@@ -22,6 +22,8 @@ class Handle : public Tagged<Handle> {
 
   // The engine follows from ZDNN_DEVICE, the queue that the handle is bound to, and where the pointers lie.
   Call begin_call(Pointers pointers, Workspace workspace = {});
+  // A call with no pointers, on expected_engine().
+  Call begin_expected_call();
   // The engine that a call is likely to get, for queries.
   const Engine& expected_engine();
   // The engine of a call on host memory.
@@ -33,6 +35,8 @@ class Handle : public Tagged<Handle> {
 
  private:
   std::pair<const Engine&, Link&> choose(Pointers pointers);
+  std::pair<const Engine&, Link&> expect();
+  Call begin_call_on(FunctionRef<std::pair<const Engine&, Link&>()> choice, Workspace workspace);
 
   std::vector<std::pair<const EngineKind*, std::unique_ptr<Link>>>
       links_;                         // In the order in which they are tried.

@@ -16,11 +16,9 @@ void run(Handle& handle, const Problem& problem, std::initializer_list<Pointer> 
   plan_of(call.engine, problem)->run(call.site, pointers.begin(), pointers.size());
 }
 
-// The same, and returns once a device has finished.
+// The same within a call that has begun, and returns once a device has finished.
 template <class Problem>
-void run_to_end(Handle& handle, const Problem& problem, std::initializer_list<Pointer> pointers,
-                Workspace workspace) {
-  const Handle::Call call = handle.begin_call({pointers.begin(), pointers.size()}, workspace);
+void run_to_end(const Handle::Call& call, const Problem& problem, std::initializer_list<Pointer> pointers) {
   plan_of(call.engine, problem)->run(call.site, pointers.begin(), pointers.size());
   if (call.queue) call.queue->serve([&] { call.queue->wait(); });
 }

@@ -61,10 +61,22 @@ class ConvolutionNode : public Node {
     return has_group_axis_ ? dims.erased(axis).with(axis, dims[axis] * dims[axis + 1]) : dims;
   }
 
+  void note_options(Lowerer& lowerer, const ConvGeometry& geometry, const Tensor& first, const Tensor& second,
+                    const Tensor& result) const {
+    const ConvDirection direction = convolution_.direction;
+    Conv conv{direction, geometry, first, second, result, Expr::result()};
+    if (direction == ConvDirection::backward_data) std::swap(conv.src, conv.dst);
+    if (direction == ConvDirection::backward_weights) std::swap(conv.weights, conv.dst);
+    const ConvOptions options = PlanBuilder::ask(lowerer.builder().engine(), OptionsOfConv{conv});
+    ConvOptions& all = lowerer.conv_options();
+    all = {std::max(all.alternatives, options.alternatives), all.has_tf32 || options.has_tf32};
+  }
+
   void convolve(Lowerer& lowerer, const Tensor& first, const Tensor& second, const Output& output) const {
     PlanBuilder& builder = lowerer.builder();
     ConvGeometry geometry = convolution_.geometry;
-    geometry.method = lowerer.conv_method();
+    geometry.choice = lowerer.conv_choice();
+    note_options(lowerer, geometry, first, second, output.tensor);
     switch (convolution_.direction) {
       case ConvDirection::forward: return conv_forward(builder, geometry, first, second, output);
       case ConvDirection::backward_data: return conv_backward_data(builder, geometry, first, second, output);

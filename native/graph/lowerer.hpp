@@ -15,8 +15,8 @@ class PointwiseNode;
 // give an empty Tensor for a null TensorRef, which suits optional tensors.
 class Lowerer {
  public:
-  Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse, ConvMethod method)
-      : graph_(graph), builder_(builder), fuse_(fuse), method_(method) {}
+  Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse, ConvChoice choice)
+      : graph_(graph), builder_(builder), fuse_(fuse), conv_choice_(choice) {}
 
   // Lowers every node. Returns the tensors whose pointers the plan takes, in the order of its slots.
   std::vector<TensorRef> run();
@@ -24,7 +24,9 @@ class Lowerer {
   const Graph& graph() const { return graph_; }
   PlanBuilder& builder() { return builder_; }
   bool fuses() const { return fuse_; }
-  ConvMethod conv_method() const { return method_; }
+  ConvChoice conv_choice() const { return conv_choice_; }
+  // Those that any of the convolutions lowered so far has.
+  ConvOptions& conv_options() { return conv_options_; }
 
   // An input in memory, with its own type and dimensions but any strides.
   Tensor read(const TensorRef& tensor);
@@ -63,7 +65,8 @@ class Lowerer {
   const Graph& graph_;
   PlanBuilder& builder_;
   const bool fuse_;
-  const ConvMethod method_;
+  const ConvChoice conv_choice_;
+  ConvOptions conv_options_;
   std::map<int64_t, State> states_;
   std::set<const Node*> begun_;
   std::set<const Node*> unfinished_;  // The node being lowered, and its tails.

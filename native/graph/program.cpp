@@ -31,18 +31,21 @@ class PointerList {
 
 }  // namespace
 
-Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {}
+Program::Program(Graph graph) : graph_(std::move(graph)), fuse_(Tuning().fusion) {
+  for (auto& promises : promised_workspaces_)
+    std::fill(std::begin(promises), std::end(promises), kNeverAsked);
+}
 
-const Plan& Program::compile(ConvMethod method) const {
+const Plan& Program::compile(ConvChoice choice) const {
   const Engine& engine = default_engine();
-  const Compiled& compiled = compiled_for(engine, method_on(engine, method));
+  const Compiled& compiled = compiled_for(engine, choice_on(engine, choice));
   const Compiled* none = nullptr;
-  if (method == ConvMethod::fastest) described_.compare_exchange_strong(none, &compiled);
+  if (choice == ConvChoice{}) described_.compare_exchange_strong(none, &compiled);
   return *compiled.plan;
 }
 
 std::vector<int64_t> Program::winograd_tile_widths() const {
-  if (!described_) compile(ConvMethod::fastest);
+  if (!described_) compile();
   std::vector<int64_t> widths;
   for (const Step& step : described_.load()->plan->steps()) {
     if (step.winograd_tile > 0) widths.push_back(step.winograd_tile);
@@ -50,16 +53,27 @@ std::vector<int64_t> Program::winograd_tile_widths() const {
   return widths;
 }
 
-int64_t Program::workspace_bytes() const {
-  const int64_t bytes = compile(ConvMethod::fastest).workspace_bytes();
+ConvOptions Program::conv_options() const {
+  if (!described_) compile();
+  return described_.load()->conv_options;
+}
+
+std::atomic<int64_t>& Program::promised_workspace(ConvChoice choice) const {
+  return promised_workspaces_[choice.allows_tf32 ? 1 : 0][choice.alternative];
+}
+
+int64_t Program::workspace_bytes(ConvChoice choice) const {
+  if (choice.method == ConvMethod::direct) return 0;
+  const int64_t bytes = compile(choice).workspace_bytes();
   const std::lock_guard lock(mutex_);
-  promised_workspace_ = std::min<int64_t>(promised_workspace_, bytes);
+  std::atomic<int64_t>& promised = promised_workspace(choice);
+  promised = std::min<int64_t>(promised, bytes);
   return bytes;
 }
 
 // The caller chose by the notes of the first plan. If those did not name Winograd's method, no other engine
 // may use it, and nor may the host's kernels on another number of threads.
-ConvMethod Program::method_on(const Engine& engine, ConvMethod chosen) const {
+ConvChoice Program::choice_on(const Engine& engine, ConvChoice chosen) const {
   const Compiled* described = described_.load();
   if (!described) return chosen;
   const auto any_step = [&](const auto& test) {
@@ -69,13 +83,14 @@ ConvMethod Program::method_on(const Engine& engine, ConvMethod chosen) const {
   const bool may_differ =
       &described->plan->engine() != &engine || (described->threads != thread_count() && any_step(is_on_host));
   const auto uses_winograd = [](const Step& step) { return step.winograd_tile > 0; };
-  return may_differ && !any_step(uses_winograd) ? ConvMethod::direct : chosen;
+  if (may_differ && !any_step(uses_winograd)) chosen.method = ConvMethod::direct;
+  return chosen;
 }
 
-const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod method) const {
+const Program::Compiled& Program::compiled_for(const Engine& engine, ConvChoice choice) const {
   const int threads = thread_count();
   const auto fits = [&](const Compiled& made) {
-    return &made.plan->engine() == &engine && made.threads == threads && made.method == method;
+    return &made.plan->engine() == &engine && made.threads == threads && made.choice == choice;
   };
   if (const Compiled* latest = latest_.load(); latest && fits(*latest)) return *latest;
   const std::lock_guard lock(mutex_);
@@ -84,12 +99,15 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod 
   }
   Compiled compiled;
   compiled.threads = threads;
-  compiled.method = method;
+  compiled.choice = choice;
   Graph graph = with_signed_sink_gradient(graph_);
   if (fuse_) graph = with_fused_attention(graph);
   std::vector<TensorRef> tensors;
-  compiled.plan = PlanBuilder::compile(
-      engine, [&](PlanBuilder& builder) { tensors = Lowerer(graph, builder, fuse_, method).run(); });
+  compiled.plan = PlanBuilder::compile(engine, [&](PlanBuilder& builder) {
+    Lowerer lowerer(graph, builder, fuse_, choice);
+    tensors = lowerer.run();
+    compiled.conv_options = lowerer.conv_options();
+  });
   for (const TensorRef& tensor : tensors) {
     compiled.slots.push_back({tensor->uid, cat({"the data pointer of ", *tensor})});
   }
@@ -100,16 +118,16 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvMethod 
   return *(latest_ = &compiled_.emplace_back(std::move(compiled)));
 }
 
-void Program::run(Handle& handle, ConvMethod method, const std::vector<int64_t>& uids,
+void Program::run(Handle& handle, ConvChoice choice, const std::vector<int64_t>& uids,
                   const std::vector<int64_t>& addresses, void* workspace) const {
   // A variant pack does not say how large its workspace is, so only a size that was asked for is trusted.
-  const int64_t promised = method == ConvMethod::fastest ? promised_workspace_.load() : 0;
+  const int64_t promised = choice.method == ConvMethod::direct ? 0 : promised_workspace(choice).load();
   PointerList given(addresses.size());
   for (size_t i = 0; i < addresses.size(); ++i) given[i].address = reinterpret_cast<void*>(addresses[i]);
   const Handle::Call call =
       handle.begin_call({given.data(), addresses.size()},
                         {workspace, static_cast<size_t>(promised == kNeverAsked ? 0 : promised)});
-  const Compiled& compiled = compiled_for(call.engine, method_on(call.engine, method));
+  const Compiled& compiled = compiled_for(call.engine, choice_on(call.engine, choice));
   const std::vector<Slot>& slots = compiled.slots;
   PointerList pointers(slots.size());
   for (size_t i = 0; i < slots.size(); ++i) {

@@ -13,7 +13,7 @@ namespace zdnn::graph {
 
 class RaggedExtents;
 
-// A graph, and its plan for each engine, thread count and method of convolution that has run it. It holds
+// A graph, and its plan for each engine, thread count and choice of convolution that has run it. It holds
 // nothing of a handle's, and threads may share it.
 class Program {
  public:
@@ -22,17 +22,21 @@ class Program {
   const Graph& graph() const { return graph_; }
 
   // Compiles for the default engine, once. Refuses a graph that cannot run.
-  const Plan& compile(ConvMethod method) const;
+  const Plan& compile(ConvChoice choice = {}) const;
 
   // Of the transformed tiles in each step that uses Winograd's method, in the first plan of the fastest
   // method. If there is none, no later plan has one.
   std::vector<int64_t> winograd_tile_widths() const;
 
+  // Of the graph's convolutions, in the same plan.
+  ConvOptions conv_options() const;
+
   // The size of workspace for the caller to bring. Runs never use more than the least that was answered.
-  int64_t workspace_bytes() const;
+  // The direct method asks for none.
+  int64_t workspace_bytes(ConvChoice choice) const;
 
   // The tensor with id uids[i] is at addresses[i]. The workspace may be NULL.
-  void run(Handle& handle, ConvMethod method, const std::vector<int64_t>& uids,
+  void run(Handle& handle, ConvChoice choice, const std::vector<int64_t>& uids,
            const std::vector<int64_t>& addresses, void* workspace) const;
 
  private:
@@ -43,24 +47,27 @@ class Program {
     std::string name;
   };
   struct Compiled {
-    ConvMethod method;
+    ConvChoice choice;
+    ConvOptions conv_options;
     std::shared_ptr<const Plan> plan;
     int threads;
     std::vector<Slot> slots;
     std::shared_ptr<const RaggedExtents> extents;
   };
 
-  const Compiled& compiled_for(const Engine& engine, ConvMethod method) const;
+  const Compiled& compiled_for(const Engine& engine, ConvChoice choice) const;
 
-  ConvMethod method_on(const Engine& engine, ConvMethod chosen) const;
+  ConvChoice choice_on(const Engine& engine, ConvChoice chosen) const;
+  std::atomic<int64_t>& promised_workspace(ConvChoice choice) const;
 
   const Graph graph_;
   const bool fuse_;
   mutable std::mutex mutex_;
   mutable std::list<Compiled> compiled_;
   mutable std::atomic<const Compiled*> latest_{nullptr};     // Spares a run the lock.
-  mutable std::atomic<const Compiled*> described_{nullptr};  // The first plan of the fastest method.
-  mutable std::atomic<int64_t> promised_workspace_{kNeverAsked};
+  mutable std::atomic<const Compiled*> described_{nullptr};  // The first plan of the default choice.
+  // By whether TF32 is allowed, and by alternative.
+  mutable std::atomic<int64_t> promised_workspaces_[2][ConvChoice::kMostAlternatives + 1];
 };
 
 }  // namespace zdnn::graph

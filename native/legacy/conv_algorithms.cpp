@@ -1,6 +1,8 @@
 // Workspace sizes, heuristics and timing for the legacy convolutions.
 #include <algorithm>
 #include <chrono>
+#include <cmath>
+#include <map>
 #include <vector>
 
 #include "api.hpp"
@@ -15,7 +17,7 @@ constexpr ConvDirection kForward = ConvDirection::forward, kData = ConvDirection
                         kFilter = ConvDirection::backward_weights;
 
 ConvProblem with_method(ConvProblem problem, ConvMethod method) {
-  problem.geometry.method = method;
+  problem.geometry.choice.method = method;
   return problem;
 }
 
@@ -23,11 +25,36 @@ ConvProblem with_method(ConvProblem problem, ConvMethod method) {
 // The others' size covers any alpha and beta.
 size_t workspace_of(Handle& handle, ConvProblem problem, int algo) {
   if (algo == 0) return 0;
-  problem.geometry.method = method_of(problem.direction, algo);
+  problem = with_algorithm(problem, algo);
   ConvProblem blended = problem;
   problem.blend = plain_blend(written_layout(problem).type);
   blended.blend = general_blend(written_layout(problem).type);
   return workspace_bytes(handle, {problem, blended});
+}
+
+// The least time of a few runs, after one that compiles the plan. A device's runs are short, and vary more.
+float milliseconds_of(const Engine& engine, FunctionRef<void()> run_and_wait) {
+  run_and_wait();
+  float least = INFINITY;
+  for (int run = 0; run < (engine.takes_workspace() ? 3 : 1); ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    run_and_wait();
+    least = std::min(
+        least, std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count());
+  }
+  return least;
+}
+
+// Times the problem in the memory of the device that `handle` expects. Filling that memory is not counted.
+float milliseconds_on_device(Handle& handle, const ConvProblem& problem) {
+  const auto trial = [&](int64_t repeats) {
+    return milliseconds_of(handle.expected_engine(), [&] {
+      run_to_end(handle.begin_expected_call(), ConvTrial{problem, repeats}, {});
+    });
+  };
+  constexpr int64_t kRepeats = 2;
+  const float filling = trial(0), all = trial(kRepeats);
+  return (all > filling ? all - filling : all) / kRepeats;
 }
 
 // The caller's array of results.
@@ -43,28 +70,21 @@ class Ranking {
 
   void measure(const ConvProblem& problem, Pointer src, Pointer weights, Pointer dst,
                Workspace workspace = {}) const {
-    const auto milliseconds = [&](ConvMethod method) {
-      const auto run_and_wait = [&] {
-        run_to_end(handle_, with_method(problem, method), {src, weights, dst}, workspace);
-      };
-      run_and_wait();  // Compiles the plan.
-      const auto start = std::chrono::steady_clock::now();
-      run_and_wait();
-      return std::chrono::duration<float, std::milli>(std::chrono::steady_clock::now() - start).count();
-    };
-    const float direct = milliseconds(ConvMethod::direct);
-    const float winograd =
-        is_winograd(problem, ConvMethod::winograd) ? milliseconds(ConvMethod::winograd) : direct;
-    std::vector<Perf> results = by_estimate(problem);
-    for (Perf& result : results) {
-      result.time = is_winograd(problem, method_of(problem.direction, result.algo)) ? winograd : direct;
-    }
-    std::stable_sort(results.begin(), results.end(),
-                     [](const Perf& a, const Perf& b) { return a.time < b.time; });
-    report(results);
+    report_times(problem, [&](const ConvProblem& timed) {
+      const std::initializer_list<Pointer> pointers{src, weights, dst};
+      return milliseconds_of(handle_.expected_engine(), [&] {
+        run_to_end(handle_.begin_call({pointers.begin(), pointers.size()}, workspace), timed, pointers);
+      });
+    });
   }
 
   void measure_on_zeros(const ConvProblem& problem) const {
+    if (handle_.expected_engine().takes_workspace()) {
+      Handle owner;  // Of the tensors' memory, which it frees when the timing ends.
+      owner.cuda_stream = handle_.cuda_stream;
+      return report_times(problem,
+                          [&](const ConvProblem& timed) { return milliseconds_on_device(owner, timed); });
+    }
     const auto zeros = [](const VectorLayout& tensor) {
       return std::vector<char>(tensor.stored().end_byte());
     };
@@ -76,6 +96,25 @@ class Ranking {
   }
 
  private:
+  // Algorithms that come to the same kernels are timed once.
+  void report_times(const ConvProblem& problem, FunctionRef<float(const ConvProblem&)> milliseconds) const {
+    const int alternatives = options_of(handle_.expected_engine(), problem).alternatives;
+    std::map<std::pair<ConvMethod, int64_t>, float> times;
+    std::vector<Perf> results = by_estimate(problem);
+    for (Perf& result : results) {
+      ConvProblem timed = with_algorithm(problem, result.algo);
+      ConvChoice& choice = timed.geometry.choice;
+      if (!is_winograd(problem, choice.method)) choice.method = ConvMethod::direct;
+      if (choice.alternative > alternatives) choice.alternative = 0;
+      const auto [known, is_new] = times.try_emplace({choice.method, choice.alternative});
+      if (is_new) known->second = milliseconds(timed);
+      result.time = known->second;
+    }
+    std::stable_sort(results.begin(), results.end(),
+                     [](const Perf& a, const Perf& b) { return a.time < b.time; });
+    report(results);
+  }
+
   bool is_winograd(const ConvProblem& problem, ConvMethod method) const {
     return uses_winograd(handle_.expected_engine(), with_method(problem, method));
   }
@@ -93,7 +132,7 @@ class Ranking {
       results[i].mathType = conv_.math_type;
     }
     const auto direct_end = std::stable_partition(results.begin(), results.end(), [&](const Perf& result) {
-      return method_of(problem.direction, result.algo) == ConvMethod::direct;
+      return with_algorithm(problem, result.algo).geometry.choice.method == ConvMethod::direct;
     });
     // NONFUSED leads: NVIDIA's library lacks the other for the weights' gradient, so clients leave that out.
     std::reverse(direct_end, results.end());

@@ -55,7 +55,9 @@ ConvProblem ConvolutionDescriptor::problem(ConvDirection direction, TensorArg in
                  output.name, " (", y, ") must have the same data type");
   ZDNN_SUPPORTED(computes_in(compute_type, x), "the compute type of convDesc, ", name_of(compute_type),
                  ", does not go with ", input.name, " (", x, ")");
-  return {direction, geometry, input->layout, filter->layout, output->layout, {}, lanes};
+  ConvProblem problem{direction, geometry, input->layout, filter->layout, output->layout, {}, lanes};
+  problem.geometry.choice.allows_tf32 = x == DataType::f32 && math_type != CUDNN_FMA_MATH;
+  return problem;
 }
 
 std::string ConvolutionDescriptor::summary() const {
@@ -74,16 +76,24 @@ void check_algorithm(ConvDirection direction, int algo) {
                  ", which is no algorithm of this direction");
 }
 
-ConvMethod method_of(ConvDirection direction, int algo) {
-  const auto among = [algo](int fused, int unfused) {
-    return algo == fused || algo == unfused ? ConvMethod::winograd : ConvMethod::direct;
+ConvProblem with_algorithm(ConvProblem problem, int algo) {
+  struct Special {
+    int winograd, unfused_winograd, fft, tiled_fft;
   };
-  if (direction == ConvDirection::forward)
-    return among(CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED);
-  if (direction == ConvDirection::backward_data)
-    return among(CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED);
-  return among(CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD,
-               CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED);
+  // In the order of ConvDirection.
+  static constexpr Special kSpecial[] = {
+      {CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD, CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD_NONFUSED,
+       CUDNN_CONVOLUTION_FWD_ALGO_FFT, CUDNN_CONVOLUTION_FWD_ALGO_FFT_TILING},
+      {CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_DATA_ALGO_WINOGRAD_NONFUSED,
+       CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT, CUDNN_CONVOLUTION_BWD_DATA_ALGO_FFT_TILING},
+      {CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_WINOGRAD_NONFUSED,
+       CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT, CUDNN_CONVOLUTION_BWD_FILTER_ALGO_FFT_TILING}};
+  const Special& special = kSpecial[static_cast<int>(problem.direction)];
+  ConvChoice& choice = problem.geometry.choice;
+  const bool names_winograd = algo == special.winograd || algo == special.unfused_winograd;
+  choice.method = names_winograd ? ConvMethod::winograd : ConvMethod::direct;
+  choice.alternative = algo == special.fft ? 1 : algo == special.tiled_fft ? 2 : 0;
+  return problem;
 }
 
 const Layout& written_layout(const ConvProblem& problem) {

@@ -25,8 +25,9 @@ int algorithm_count(ConvDirection direction);
 void check_algorithm(ConvDirection direction, int algo);
 
 // Clients hard-code algorithms, so every value works. Only those named for Winograd use his method, where it
-// applies: naming another is how a program asks for plain sums.
-ConvMethod method_of(ConvDirection direction, int algo);
+// applies: naming another is how a program asks for plain sums. The two that are named for the FFT,
+// which no program takes without timing them, stand for an engine's alternative kernels.
+ConvProblem with_algorithm(ConvProblem problem, int algo);
 
 // The tensor that the problem writes.
 const Layout& written_layout(const ConvProblem& problem);

@@ -11,7 +11,7 @@ namespace {
 
 ConvProblem prepared(ConvProblem problem, int algo, In alpha, In beta) {
   check_algorithm(problem.direction, algo);
-  problem.geometry.method = method_of(problem.direction, algo);
+  problem = with_algorithm(problem, algo);
   problem.blend = Blend::of(alpha.pointer, beta.pointer, written_layout(problem).type);
   return problem;
 }

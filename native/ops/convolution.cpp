@@ -11,6 +11,11 @@ Tensor with_window_flipped(Tensor weights) {
   return weights;
 }
 
+Conv subject_of_question(const ConvProblem& problem) {
+  const Tensor src{0, 0, problem.src}, weights{1, 0, problem.weights}, dst{2, 0, problem.dst};
+  return {problem.direction, problem.geometry, src, weights, dst, Expr::result()};
+}
+
 }  // namespace
 
 Dims conv_dst_dims(const ConvGeometry& geometry, const Dims& src, const char* src_name, const Dims& weights,
@@ -62,9 +67,19 @@ void conv_backward_weights(PlanBuilder& builder, const ConvGeometry& geometry, c
 }
 
 bool uses_winograd(const Engine& engine, const ConvProblem& problem) {
-  const Tensor src{0, 0, problem.src}, weights{1, 0, problem.weights}, dst{2, 0, problem.dst};
-  return PlanBuilder::ask(
-      engine, UsesWinograd{{problem.direction, problem.geometry, src, weights, dst, Expr::result()}});
+  return PlanBuilder::ask(engine, UsesWinograd{subject_of_question(problem)});
+}
+
+ConvOptions options_of(const Engine& engine, const ConvProblem& problem) {
+  return PlanBuilder::ask(engine, OptionsOfConv{subject_of_question(problem)});
+}
+
+void lower(const ConvTrial& trial, PlanBuilder& builder) {
+  const auto zeros = [&](const Layout& layout) { return builder.computed(layout.compact(layout.type), 0.0); };
+  const ConvProblem& problem = trial.conv;
+  const Conv conv{problem.direction,      problem.geometry,   zeros(problem.src),
+                  zeros(problem.weights), zeros(problem.dst), Expr::result()};
+  for (int64_t i = 0; i < trial.repeats; ++i) builder.offer(conv);
 }
 
 void conv_forward_of_callers(PlanBuilder& builder, const ConvProblem& problem, bool blends,

@@ -15,11 +15,26 @@ enum class ConvDirection : int64_t { forward, backward_data, backward_weights };
 // Winograd's method, where it applies, does less arithmetic and rounds a little more.
 enum class ConvMethod : int64_t { fastest, direct, winograd };
 
+// How the caller asked for a convolution to be computed. An engine that lacks a choice ignores it.
+struct ConvChoice {
+  static constexpr int kMostAlternatives = 2;
+
+  ConvMethod method = ConvMethod::fastest;
+  // Whether f32 factors may be rounded for the matrix units, by no more than to NVIDIA's TF32.
+  Flag allows_tf32 = false;
+  // 0 for the kernel that is expected to be fastest; from 1 on, another that is worth timing.
+  int64_t alternative = 0;
+
+  bool operator==(const ConvChoice& other) const {
+    return method == other.method && allows_tf32 == other.allows_tf32 && alternative == other.alternative;
+  }
+};
+
 struct ConvGeometry {
   Dims strides, dilations;  // A dense window has dilation 1.
   Dims pads_before, pads_after;
   Flag flip;  // True convolution instead of cross-correlation.
-  ConvMethod method = ConvMethod::fastest;
+  ConvChoice choice = {};
 };
 
 // Checks that src, weights and geometry fit together, and gives dst's dimensions. The names are for messages.
@@ -78,6 +93,19 @@ struct UsesWinograd {
   Conv conv;
 };
 
+// The choices that would change how a provider computes a convolution.
+struct ConvOptions {
+  int alternatives = 0;
+  bool has_tf32 = false;
+};
+
+struct OptionsOfConv {
+  static constexpr char kName[] = "question about a convolution's options";
+  using Result = ConvOptions;
+
+  Conv conv;
+};
+
 // Of each tensor of a forward problem: see VectorLayout.
 struct ConvLanes {
   int64_t src = 1, weights = 1, dst = 1;
@@ -106,8 +134,16 @@ struct FusedConvProblem {
   Activation activation;
 };
 
+// For timing without the caller's memory: fills tensors of its own with zeros, and convolves them `repeats`
+// times.
+struct ConvTrial {
+  ConvProblem conv;
+  int64_t repeats;
+};
+
 // Whether the problem's plan on this engine uses Winograd's method.
 bool uses_winograd(const Engine& engine, const ConvProblem& problem);
+ConvOptions options_of(const Engine& engine, const ConvProblem& problem);
 
 // A forward problem on the caller's three tensors, in place of its blend. `tail_for` is given the unpacked
 // destination, which holds the old values if `blends`.
@@ -116,5 +152,6 @@ void conv_forward_of_callers(PlanBuilder& builder, const ConvProblem& problem, b
 
 void lower(const ConvProblem& problem, PlanBuilder& builder);
 void lower(const FusedConvProblem& problem, PlanBuilder& builder);
+void lower(const ConvTrial& trial, PlanBuilder& builder);
 
 }  // namespace zdnn

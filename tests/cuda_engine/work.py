@@ -7,8 +7,8 @@ from conformance.harness.descriptors import describe
 from conformance.harness.graphs import Graph
 from conformance.legacy.convolution import Call, shape
 
-# In f64, only the host has a kernel for it.
-HOST_ONLY = shape((1, 2, 5), (2, 2, 2))
+# Only the host has a kernel for a window with so many taps.
+HOST_ONLY = shape((1, 1, 17, 17, 10), (2, 1, 17, 17, 9))
 
 
 def use_stream(cudnn, stream):

@@ -85,8 +85,10 @@ DEPTHWISE = {
 
 def run(cudnn, direction, case, dtype, layout, **options):
     """Checks one pass, and names its kernels."""
+    call = Call(cudnn, direction, case, dtype, (layout,) * 3, **options)
+    cudnn.cudnnSetConvolutionMathType(call.desc, "CUDNN_FMA_MATH")
     with launched(cudnn) as kernels:
-        Call(cudnn, direction, case, dtype, (layout,) * 3, **options).run_and_check()
+        call.run_and_check()
     return kernels
 
 
@@ -236,3 +238,9 @@ def test_the_weights_gradient_of_a_deep_window(cudnn, layout):
         cudnn, "BackwardFilter", shape((2, 64, 5, 30, 15), (8, 64, 3, 3, 3), padding=1), HALF, layout
     )
     assert "product_patch_positions_32x64_f16" in kernels
+
+
+@ONE_PROFILE
+def test_many_weights_with_taps_last_are_transposed_afterwards(cudnn):
+    kernels = run(cudnn, "BackwardFilter", shape((1, 512, 3, 3), (512, 512, 2, 2)), HALF, nchw)
+    assert kernels[-1] == "map_tiled"

@@ -20,7 +20,7 @@ def without_cublas(monkeypatch):
 
 
 def heads_inside_rows(dims):
-    """[batch, head, row, column] stored as [batch, row, head, column], so that the batch axes do not merge."""
+    """[batch, head, row, column] as [batch, row, head, column], so that the batch axes do not merge."""
     return strides_in_order(dims, [0, 2, 1, 3])
 
 

@@ -54,7 +54,7 @@ bool onednn_beats_product(const Conv& conv, const Conv2d& planar) {
 }
 
 std::optional<WinogradChoice> winograd_for(const Conv& conv, const Conv2d& planar) {
-  const ConvMethod method = conv.geometry.method;
+  const ConvMethod method = conv.geometry.choice.method;
   if (conv.direction != ConvDirection::backward_data) {
     return choose_winograd(planar, method, conv.direction == ConvDirection::backward_weights);
   }
@@ -76,7 +76,7 @@ Route route_of(const PlanBuilder& builder, const Conv& conv) {
     return conv.shape().is_depthwise() ? depthwise_route(planar, conv.direction) : Route::onednn;
   const bool native_bf16 = has_native_bf16(builder, conv);
   const bool outruns_winograd = native_bf16 && host_onednn().bf16 == OnednnEngine::Bf16::amx &&
-                                conv.geometry.method != ConvMethod::winograd;
+                                conv.geometry.choice.method != ConvMethod::winograd;
   if (!outruns_winograd && winograd_for(conv, planar)) return Route::winograd;
   if (native_bf16) return Route::onednn;
   // With so few channels to write, gathering the windows would take longer than multiplying them.
@@ -111,7 +111,7 @@ void add_backward_data(PlanBuilder& builder, Route route, const Conv& conv) {
     if (planar.height.taps < planar.height.stride || planar.width.taps < planar.width.stride)
       builder.map(result, 0.0);
     for (const Conv2d& phase : backward_phases(planar, route >= Route::depthwise_planes)) {
-      add_forward(builder, "convolution backward data", route, conv.geometry.method, phase);
+      add_forward(builder, "convolution backward data", route, conv.geometry.choice.method, phase);
     }
   });
 }
@@ -121,7 +121,7 @@ void add_own_kernels(PlanBuilder& builder, Route route, const Conv& conv) {
   if (conv.direction == ConvDirection::forward) {
     builder.produce(conv.output(), result_layout(conv.output()), [&](const Tensor& result) {
       planar.dst = with_rank_4(result);
-      add_forward(builder, "convolution", route, conv.geometry.method, planar);
+      add_forward(builder, "convolution", route, conv.geometry.choice.method, planar);
     });
   } else if (conv.direction == ConvDirection::backward_data) {
     add_backward_data(builder, route, conv);
@@ -154,12 +154,15 @@ Answer<bool> chooses_winograd(PlanBuilder& builder, const UsesWinograd& question
   return !needs_double(question.conv) && route_of(builder, question.conv) == Route::winograd;
 }
 
+Answer<ConvOptions> has_no_options(PlanBuilder&, const OptionsOfConv&) { return ConvOptions{}; }
+
 }  // namespace
 
 void cpu::serve_convolution(Provider& provider) {
   provider.add(take_convolution);
   provider.add(operand_type);
   provider.add(chooses_winograd);
+  provider.add(has_no_options);
 }
 
 }  // namespace zdnn

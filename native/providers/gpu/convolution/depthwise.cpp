@@ -158,17 +158,15 @@ bool suits_depthwise_kernels(const Conv& conv) {
   const ConvShape shape = conv.shape();
   const bool sums_channels = conv.direction == ConvDirection::backward_data && shape.dst_channels > 1;
   if (shape.groups == 1 || shape.src_channels > 1 || sums_channels) return false;
-  const DataType type = conv.first_input().type();
   const Window window = simplified(shape.window);
-  const bool has_kernel = is_kernel_type(type) && conv.second_input().type() == type;
   // The bounds leave room for threads that overhang, and for a compact copy of the result.
   const auto is_small = [&](const Tensor& tensor) {
     const int64_t positions = tensor.dims()[0] * plane_of(tensor);
     return has_small_planes(tensor) && positions <= INT32_MAX / (window[2].stride + 1) &&
            tensor.dims().from(1).product() <= INT32_MAX / 2;
   };
-  return has_kernel && has_small_coordinates(window) && taps_of(conv) * 4 <= kMostSharedWeights &&
-         is_small(conv.src) && is_small(conv.dst) && has_small_planes(conv.weights);
+  return has_small_coordinates(window) && taps_of(conv) * 4 <= kMostSharedWeights && is_small(conv.src) &&
+         is_small(conv.dst) && has_small_planes(conv.weights);
 }
 
 void add_depthwise(PlanBuilder& builder, const Conv& conv) {

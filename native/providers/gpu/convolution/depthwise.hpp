@@ -6,6 +6,7 @@
 namespace zdnn::gpu {
 
 bool suits_depthwise_kernels(const Conv& conv);
+// The factors have one type: f32, f16 or bf16.
 void add_depthwise(PlanBuilder& builder, const Conv& conv);
 
 }  // namespace zdnn::gpu

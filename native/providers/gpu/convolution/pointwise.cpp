@@ -83,7 +83,7 @@ bool add_if_pointwise(PlanBuilder& builder, const Conv& conv) {
   if (!is_pointwise(conv)) return false;
   const bool has_one_type = conv.src.type() == conv.weights.type() && conv.src.type() == conv.dst.type();
   // A matrix library would need a second pass for a tail.
-  const bool suits_library = has_one_type && conv.output().is_plain();
+  const bool suits_library = has_one_type && is_kernel_type(conv.src.type()) && conv.output().is_plain();
   if (suits_library && add_with_channels_last(builder, conv)) return true;
   if (conv.direction == ConvDirection::backward_weights) return add_gradient_along_planes(builder, conv);
   return suits_library && add_by_images(builder, conv);

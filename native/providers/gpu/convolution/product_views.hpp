@@ -27,6 +27,46 @@ inline Tensor weights_view(const Tensor& weights, int64_t groups, ConvDirection 
   return with_three_spatial_axes(weights).split(0, groups).permuted(order).with_unit_axis(0);
 }
 
+inline Product product_of(const Conv& conv) {
+  const int64_t groups = conv.groups();
+  const Tensor partner = conv.direction == ConvDirection::backward_weights
+                             ? activations_view(conv.dst, groups)
+                             : weights_view(conv.weights, groups, conv.direction);
+  return {conv.direction, conv.shape().window, activations_view(conv.first_input(), groups), partner};
+}
+
+// Of a tensor with the dimensions of the convolution's output.
+inline Tensor result_view(const Conv& conv, const Tensor& tensor) {
+  return conv.direction == ConvDirection::backward_weights
+             ? weights_view(tensor, conv.groups(), conv.direction)
+             : activations_view(tensor, conv.groups());
+}
+
+// The length of each sum, with the terms that are padding.
+inline int64_t terms_of(const Conv& conv) {
+  if (conv.direction == ConvDirection::backward_weights) return conv.dst.dims()[0] * plane_of(conv.dst);
+  return conv.first_input().dims()[1] / conv.groups() * plane_of(conv.weights);
+}
+
+inline Conv with_tensors(Conv conv, const Tensor& first_input, const Tensor& second_input,
+                         const Output& output) {
+  const bool writes_src = conv.direction == ConvDirection::backward_data;
+  const bool writes_weights = conv.direction == ConvDirection::backward_weights;
+  conv.src = writes_src ? output.tensor : first_input;
+  conv.weights = writes_weights ? output.tensor : second_input;
+  conv.dst = writes_src ? first_input : writes_weights ? second_input : output.tensor;
+  conv.tail = output.tail;
+  return conv;
+}
+
+inline Conv with_factors_in(PlanBuilder& builder, const Conv& conv, DataType type) {
+  const auto converted = [&](const Tensor& factor) {
+    return factor.type() == type ? factor : builder.as(factor, factor.layout.compact(type));
+  };
+  const Tensor first = converted(conv.first_input()), second = converted(conv.second_input());
+  return with_tensors(conv, first, second, conv.output());
+}
+
 inline const char* step_name(ConvDirection direction) {
   return direction == ConvDirection::forward         ? "convolution"
          : direction == ConvDirection::backward_data ? "convolution backward data"

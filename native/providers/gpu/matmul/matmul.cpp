@@ -3,6 +3,7 @@
 
 #include "base/merged_axes.hpp"
 #include "providers/gpu/f64_matmul/f64_matmul.hpp"
+#include "providers/gpu/matmul/arithmetic.hpp"
 #include "providers/gpu/matmul/packing.hpp"
 #include "providers/gpu/matmul/product.hpp"
 #include "providers/gpu/provider.hpp"
@@ -95,9 +96,14 @@ Answer<> take_matmul(PlanBuilder& builder, const Matmul& work) {
   const Output& dst = work.dst;
   const Tensor src = broadcast_batches(work.src, dst.tensor),
                weights = broadcast_batches(work.weights, dst.tensor);
-  if (src.type() == DataType::f64 || weights.type() == DataType::f64)
-    return multiply_in_f64(builder, src, weights, dst);
-  if (const auto obstacle = obstacle_in_types(src, weights)) return *obstacle;
+  const Arithmetic arithmetic = arithmetic_for(src.type(), weights.type(), src.dims().back());
+  if (arithmetic == Arithmetic::doubles) return multiply_in_f64(builder, src, weights, dst);
+  if (arithmetic == Arithmetic::nibbles) {
+    multiply_by_nibbles(builder, work.weights, dst, [&](const Tensor& nibbles, const Tensor& sums) {
+      matmul(builder, src, nibbles, sums);
+    });
+    return Done{};
+  }
   // produce_product may store to a compact temporary instead of the destination.
   const Tensor temporary = dst.tensor.reinterpreted(dst.tensor.layout.compact(DataType::f32));
   std::vector<Tensor> tensors{dst.tensor, temporary, src, weights};

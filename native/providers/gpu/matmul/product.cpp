@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "providers/gpu/matmul/arithmetic.hpp"
 #include "providers/gpu/matmul/packing.hpp"
 #include "providers/gpu/matmul/tile_choice.hpp"
 
@@ -165,19 +166,22 @@ bool has_small_coordinates(const Window& window) {
 }
 
 DataType factor_type(const Profile& profile, const Product& product) {
-  const DataType type = product.source.type();
-  if (type != product.partner.type()) return DataType::f32;
+  const DataType type = common_type(product.source.type(), product.partner.type());
   const bool has_bf16_kernels = profile.has_fast_bf16_mma && profile.copies_asynchronously;
   return type == DataType::bf16 && !has_bf16_kernels ? DataType::f32 : type;
 }
 
-std::optional<Declined> obstacle_in_types(const Tensor& source, const Tensor& partner) {
-  if (is_kernel_type(source.type()) && is_kernel_type(partner.type())) return std::nullopt;
-  return Declined{"the factors are not f32, f16 or bf16"};
+std::vector<double> estimated_times(const Profile& profile, const Product& product) {
+  const DataType type = factor_type(profile, product);
+  std::vector<double> times;
+  for (const Tiling& tiling :
+       ranked_tilings(profile, type, extents_of(product, kChunkBytes / size_of(type)))) {
+    times.push_back(tiling.estimated_ns);
+  }
+  return times;
 }
 
 std::optional<Declined> obstacle_to(const Product& product) {
-  if (auto obstacle = obstacle_in_types(product.source, product.partner)) return obstacle;
   const Window window = simplified(product.window);
   if (!has_small_coordinates(window)) return Declined{"the window reaches too far"};
   double phases = 1;
@@ -190,8 +194,8 @@ std::optional<Declined> obstacle_to(const Product& product) {
   // f32 has the most chunks, and the 16-bit types the most padding.
   constexpr int64_t kFewestInChunk = 4, kMostInChunk = 8;
   const Extents extents = extents_of(product, kFewestInChunk);
-  int64_t largest =
-      std::max({extents_of(product, kMostInChunk).rows, extents.columns, 2 * extents.sum_length});
+  const int64_t terms = extents.sum_length * (extents.sums_positions ? 1 : kFewestInChunk);
+  int64_t largest = std::max({extents_of(product, kMostInChunk).rows, extents.columns, 2 * terms});
   for (const Tensor* factor : {&product.source, &product.partner}) {
     const Dims dims = without_repeats(*factor).dims();
     largest = std::max(
@@ -209,7 +213,7 @@ std::optional<Declined> obstacle_to(const Product& product) {
 }
 
 void multiply(PlanBuilder& builder, const std::string& name, const Product& product,
-              const Destination& destination) {
+              const Destination& destination, int64_t rank) {
   const Profile& profile = profile_of(builder);
   const DataType type = factor_type(profile, product);
   const auto [source, partner] = in_chunks(builder, {product.source, product.partner}, type);
@@ -219,7 +223,7 @@ void multiply(PlanBuilder& builder, const std::string& name, const Product& prod
   const bool runs_along_width = result.runs_along_rows && !extents.sums_positions;
   extents.run_along_width = runs_along_width ? run_length(destination, {kLastAxis - 1}) : 1;
 
-  const Tiling tiling = choose_tiling(profile, type, extents);
+  const Tiling tiling = ranked_tilings(profile, type, extents).at(rank);
   factors.slice_length = narrow(tiling.slice_steps * tiling.step_length);
   if (tiling.strips && result.runs_along_rows) {
     // A patch kernel's neighbouring rows stay within one row of one image, or within one tap.

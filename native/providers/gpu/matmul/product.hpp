@@ -21,15 +21,18 @@ struct Product {
   Tensor source, partner;
 };
 
-// Why the kernels cannot compute the product, if they cannot.
+// Why the product is beyond the kernels' integers, if it is.
 std::optional<Declined> obstacle_to(const Product& product);
-std::optional<Declined> obstacle_in_types(const Tensor& source, const Tensor& partner);
 
-// The type in which the factors are multiplied: their own, or f32.
+// The type in which the factors are multiplied: their common type, or f32.
 DataType factor_type(const Profile& profile, const Product& product);
 
+// How long each kernel that can serve is expected to take, in nanoseconds, the fastest first.
+std::vector<double> estimated_times(const Profile& profile, const Product& product);
+
+// For factors whose arithmetic is floats. `rank` is a position among the estimated times.
 void multiply(PlanBuilder& builder, const std::string& name, const Product& product,
-              const Destination& destination);
+              const Destination& destination, int64_t rank = 0);
 
 // The window without the strides and dilations that have no effect, which may be too large for a kernel's
 // fields.

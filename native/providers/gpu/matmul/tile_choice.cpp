@@ -156,27 +156,32 @@ SliceCounts slice_counts(DataType type, const Extents& extents) {
   return {std::min(most, ceil_div(terms, most_terms)), most};
 }
 
+Tiling with_best_slices(const Tile& tile, const Profile& profile, DataType type, const Extents& extents) {
+  const SliceCounts counts = slice_counts(type, extents);
+  Tiling tiling = unsliced(tile, type, extents);
+  std::optional<Tiling> best;
+  const int64_t steps = tiling.slice_steps;
+  for (int64_t slices = std::min(counts.fewest, steps); slices <= std::min(counts.most, steps); ++slices) {
+    tiling.slice_steps = ceil_div(steps, slices);
+    tiling.slices = ceil_div(steps, tiling.slice_steps);
+    tiling.estimated_ns = estimated_ns(tile, tiling, profile, extents);
+    if (!best || tiling.estimated_ns < best->estimated_ns) best = tiling;
+  }
+  return *best;
+}
+
 }  // namespace
 
-Tiling choose_tiling(const Profile& profile, DataType type, const Extents& extents) {
-  const SliceCounts counts = slice_counts(type, extents);
-  std::optional<Tiling> best;
-  double best_ns = 0;
+std::vector<Tiling> ranked_tilings(const Profile& profile, DataType type, const Extents& extents) {
+  std::vector<Tiling> tilings;
   for (const Tile& tile : kTiles) {
-    if (!serves(tile, profile, type, extents)) continue;
-    Tiling tiling = unsliced(tile, type, extents);
-    const int64_t steps = tiling.slice_steps;
-    for (int64_t slices = std::min(counts.fewest, steps); slices <= std::min(counts.most, steps); ++slices) {
-      tiling.slice_steps = ceil_div(steps, slices);
-      tiling.slices = ceil_div(steps, tiling.slice_steps);
-      const double ns = estimated_ns(tile, tiling, profile, extents);
-      if (best && ns >= best_ns) continue;
-      best = tiling;
-      best_ns = ns;
-    }
+    if (serves(tile, profile, type, extents))
+      tilings.push_back(with_best_slices(tile, profile, type, extents));
   }
-  ZDNN_ASSERT(best);
-  return *best;
+  ZDNN_ASSERT(!tilings.empty());
+  std::stable_sort(tilings.begin(), tilings.end(),
+                   [](const Tiling& a, const Tiling& b) { return a.estimated_ns < b.estimated_ns; });
+  return tilings;
 }
 
 }  // namespace zdnn::gpu

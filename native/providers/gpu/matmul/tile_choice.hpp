@@ -1,7 +1,8 @@
-// Chooses a product's kernel among those of tiles.inc, and into how many slices its sum is cut.
+// Ranks the kernels of tiles.inc for a product, and chooses into how many slices each cuts the sum.
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "ops/window.hpp"
 #include "providers/gpu/device.hpp"
@@ -25,12 +26,14 @@ struct Tiling {
   int threads, shared_bytes;
   int64_t row_tiles, column_tiles;
   int64_t slices = 1, slice_steps = 1;
-  int64_t step_length = 1;            // In the unit of Factors::slice_length.
-  int64_t step_repeats = 1;           // A patch kernel takes each step for every plane of the window.
+  int64_t step_length = 1;   // In the unit of Factors::slice_length.
+  int64_t step_repeats = 1;  // A patch kernel takes each step for every plane of the window.
+  double estimated_ns = 0;
   std::optional<Strips> strips = {};  // For the patch kernels.
 };
 
-// Depends on nothing but its arguments, so that results repeat.
-Tiling choose_tiling(const Profile& profile, DataType type, const Extents& extents);
+// One for each kernel that can serve, the fastest first. It depends on nothing but the arguments, so that
+// results repeat.
+std::vector<Tiling> ranked_tilings(const Profile& profile, DataType type, const Extents& extents);
 
 }  // namespace zdnn::gpu
