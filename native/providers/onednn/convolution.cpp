@@ -1,6 +1,7 @@
 // Convolution as a oneDNN primitive. oneDNN always chooses the layout of the weights: given the caller's, it
 // falls to its reference code.
 #include "providers/onednn/convolution.hpp"
+#include "ops/convolution_parts.hpp"
 #include "providers/onednn/takers.hpp"
 
 namespace zdnn {
@@ -188,6 +189,21 @@ DataType arithmetic_of(OnednnBuilder& builder, const Conv& conv) {
   return a == b ? builder.compute_type(a) : DataType::f32;
 }
 
+// Cuts the outermost axis that it can. A part that is still too long comes back here, and is cut along the
+// next.
+void offer_in_short_sums(PlanBuilder& builder, const Conv& conv, int64_t pixels) {
+  const Dims& dims = conv.dst.dims();
+  int axis = 0;
+  while (axis == 1 || dims[axis] == 1) ++axis;
+  const int64_t rows = dims[axis], most_rows = std::max<int64_t>(1, kMostPixelsInASum / (pixels / rows));
+  std::vector<Conv> parts;
+  for (int64_t i = 0, count = ceil_div(rows, most_rows); i < count; ++i) {
+    const Conv part = part_of(conv, axis, {rows * i / count, rows * (i + 1) / count});
+    if (part.src.layout.count() > 0) parts.push_back(part);
+  }
+  offer_as_sum(builder, conv, parts);
+}
+
 }  // namespace
 
 bool needs_double(const Conv& conv) {
@@ -234,7 +250,13 @@ bool has_native_bf16(const PlanBuilder& plan, const Conv& conv) {
 Answer<> onednn::convolution(OnednnBuilder& builder, const Conv& conv) {
   if (needs_double(conv)) return Declined{"it needs doubles"};
   if (overflows_onednn(conv)) return Declined{"its offsets overflow 32 bits"};
-  ConvPrimitive(builder, conv, arithmetic_of(builder, conv)).add();
+  const int64_t pixels = conv.dst.dims().erased(1).product();
+  if (conv.direction == ConvDirection::backward_weights && pixels > kMostPixelsInASum &&
+      !builder.onednn().is_gpu) {
+    offer_in_short_sums(builder, conv, pixels);
+  } else {
+    ConvPrimitive(builder, conv, arithmetic_of(builder, conv)).add();
+  }
   return Done{};
 }
 

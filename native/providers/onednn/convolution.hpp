@@ -6,6 +6,10 @@
 
 namespace zdnn {
 
+// oneDNN's CPU kernels for the weights' gradient keep one running float sum over the pixels, which is 1% off
+// after a million. So a gradient over more than these is cut into parts.
+inline constexpr int64_t kMostPixelsInASum = 1 << 14;
+
 // Whether floats are too narrow for its sums, or it lies so far in its padding that only the f64 kernels
 // suit.
 bool needs_double(const Conv& conv);

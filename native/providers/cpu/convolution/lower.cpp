@@ -140,7 +140,7 @@ Answer<> take_convolution(PlanBuilder& builder, const Conv& conv) {
     add_own_kernels(builder, route, conv);
   } else if (needs_double(conv) || overflows_onednn(conv)) {
     conv_in_double(builder, conv);
-  } else if (!offer_in_short_sums(builder, conv)) {
+  } else {
     return Declined{"oneDNN's kernel suits it better"};
   }
   return Done{};

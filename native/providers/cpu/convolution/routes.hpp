@@ -11,13 +11,6 @@ namespace zdnn {
 // false if it is small.
 bool offer_in_slabs(PlanBuilder& builder, const Conv& conv);
 
-// oneDNN's kernels for the weights' gradient keep one running float sum over the pixels, which is 1% off
-// after a million.
-inline constexpr int64_t kMostPixelsInASum = 1 << 14;
-
-// Offers a weights' gradient of more pixels in parts. Adds nothing and returns false for any other work.
-bool offer_in_short_sums(PlanBuilder& builder, const Conv& conv);
-
 void conv_in_double(PlanBuilder& builder, const Conv& conv);
 
 }  // namespace zdnn
