@@ -63,26 +63,28 @@ def test_winograd(cudnn, name, layout, direction):
     check_winograd(Call(cudnn, direction, WINOGRAD_SHAPES[name], layouts=(layout,) * 3, exact=False))
 
 
-winograd_layers = pytest.mark.parametrize("name", ["several-blocks", "stride-2"])
-
-
 @every_pass
-@winograd_layers
+@pytest.mark.parametrize("name", ["several-blocks", "stride-2"])
 @pytest.mark.parametrize("kind", uneven_images.KINDS)
 def test_winograd_keeps_each_output_to_its_window(cudnn, kind, name, direction):
     uneven_images.check_each_output(Call(cudnn, direction, WINOGRAD_SHAPES[name], exact=False), kind)
 
 
-@winograd_layers
+def unpadded(stride):
+    """Whether a NaN times the padding counts is left open."""
+    return shape((2, 70, 21, 39), (35, 70, 3, 3), stride=stride)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
 @pytest.mark.parametrize("kind", uneven_images.KINDS)
-def test_winograd_with_an_uneven_gradient(cudnn, kind, name):
-    call = Call(cudnn, "BackwardFilter", WINOGRAD_SHAPES[name], exact=False)
+def test_winograd_with_an_uneven_gradient(cudnn, kind, stride):
+    call = Call(cudnn, "BackwardFilter", unpadded(stride), exact=False)
     uneven_images.check_each_output(call, kind, call.second)
 
 
 @pytest.mark.parametrize("kind", ["nan", "infinity"])
 def test_winograd_with_weights_that_are_not_finite(cudnn, kind):
-    call = Call(cudnn, "Forward", WINOGRAD_SHAPES["several-blocks"], exact=False)
+    call = Call(cudnn, "Forward", unpadded(1), exact=False)
     uneven_images.check_each_output(call, kind, call.second)
 
 

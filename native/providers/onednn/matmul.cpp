@@ -41,6 +41,28 @@ void add_primitive(OnednnBuilder& builder, DataType type, const Tensor& src, con
                     {{DNNL_ARG_DST, dst}});
 }
 
+// oneDNN's CPU kernels for a matrix and a vector keep one running float sum, which is 1% off after a million.
+bool is_long_sum(const Matmul& product) {
+  const Dims& dims = product.dst.tensor.dims();
+  return product.src.dims().back() > 1 << 16 && (dims.back() == 1 || dims[dims.size() - 2] == 1);
+}
+
+void offer_in_short_sums(PlanBuilder& builder, const Matmul& product) {
+  constexpr int64_t kTerms = 1 << 14;
+  const int last = product.src.rank() - 1;
+  const int64_t k = product.src.dims().back();
+  const Tensor total = builder.temporary(Layout::packed(DataType::f32, product.dst.tensor.dims()));
+  for (int64_t first = 0; first < k; first += kTerms) {
+    const int64_t terms = std::min(kTerms, k - first);
+    // As a tail, the addition would become a post-op, and the kernel would carry on with the old running sum.
+    const Tensor part = first == 0 ? total : builder.temporary(total.layout);
+    builder.offer(
+        Matmul{product.src.sliced(last, first, terms), product.weights.sliced(last - 1, first, terms), part});
+    if (first > 0) builder.map(total, total + part);
+  }
+  builder.store(product.dst, total);
+}
+
 }  // namespace
 
 bool needs_double(const Matmul& product) {
@@ -57,6 +79,10 @@ bool needs_double(const Matmul& product) {
 
 Answer<> onednn::matmul(OnednnBuilder& builder, const Matmul& product) {
   if (needs_double(product)) return Declined{"it needs doubles"};
+  if (!builder.onednn().is_gpu && is_long_sum(product)) {
+    offer_in_short_sums(builder, product);
+    return Done{};
+  }
   const auto& [src, weights, dst] = product;
   const DataType type = src.type() == weights.type() ? builder.compute_type(src.type()) : DataType::f32;
   add_primitive(builder, type, src, weights, dst);

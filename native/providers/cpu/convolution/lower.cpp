@@ -133,12 +133,20 @@ void add_own_kernels(PlanBuilder& builder, Route route, const Conv& conv) {
   }
 }
 
+// Some of oneDNN's kernels keep one running float sum over the channels and taps. No usual layer has this
+// many.
+bool sums_very_many_weights(const Conv& conv) {
+  if (conv.direction == ConvDirection::backward_weights) return false;
+  const int64_t outputs = conv.output().tensor.dims()[1];
+  return conv.weights.layout.count() / outputs > 1 << 16;
+}
+
 Answer<> take_convolution(PlanBuilder& builder, const Conv& conv) {
   if (offer_in_slabs(builder, conv)) return Done{};
   const Route route = needs_double(conv) ? Route::onednn : route_of(builder, conv);
   if (route != Route::onednn) {
     add_own_kernels(builder, route, conv);
-  } else if (needs_double(conv) || overflows_onednn(conv)) {
+  } else if (needs_double(conv) || overflows_onednn(conv) || sums_very_many_weights(conv)) {
     conv_in_double(builder, conv);
   } else {
     return Declined{"oneDNN's kernel suits it better"};
