@@ -1,5 +1,6 @@
 """The flash attention kernels, and the graphs that reach them."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -45,7 +46,7 @@ types = pytest.mark.parametrize("dtype", [HALF, BFLOAT16], ids=str)
 
 @pytest.fixture
 def profile():
-    """The profiles differ only in the choice that `test_zluda_takes_narrow_tiles_for_wide_heads` checks."""
+    """The profiles differ only in the choices that `test_zluda_takes_narrow_tiles_for_wide_heads` checks."""
     return "nvidia"
 
 
@@ -56,11 +57,10 @@ def filling_batches(request):
 
 
 def attention_kernels(cudnn, direction, form, case, **options):
-    """Checks the results, and gives the attention kernels that ran, without their prefix and type."""
+    """Checks the results, and gives the attention kernels that ran, as their job and width."""
     with launched(cudnn) as kernels:
         check(cudnn, direction, form, case, **options)
-    suffix = "_bf16" if case.dtype is BFLOAT16 else "_f16"
-    return [name.removeprefix("attention_").removesuffix(suffix) for name in kernels if "attention" in name]
+    return [re.sub(r"^attention_|x\d+_b?f16$", "", name) for name in kernels if "attention" in name]
 
 
 @directions
@@ -90,17 +90,20 @@ def test_wide_tiles(cudnn, dtype, width, mask, filling_batches):
     assert attention_kernels(cudnn, Forward, "composite", case) == [f"plain_{width}"]
 
 
+@types
 @pytest.mark.parametrize("profile", ["zluda"])
-def test_zluda_takes_narrow_tiles_for_wide_heads(cudnn, filling_batches):
-    case = Case(filling_batches, 3, queries=140, keys=70, depth=128)
+def test_zluda_takes_narrow_tiles_for_wide_heads(cudnn, dtype, filling_batches):
+    case = Case(filling_batches, 3, queries=140, keys=70, depth=128, dtype=dtype)
     assert attention_kernels(cudnn, Forward, "single", case) == ["full_128"]
+    check(cudnn, Backward, "single", replace(case, batches=1, right=0, dropout=0.1))
+    assert f"attention_queries_128x32_{dtype}" in cudnn.kernels
 
 
 def test_block_sums_over_grouped_heads(cudnn, filling_batches):
     case = replace(CAUSAL, batches=2 * filling_batches, heads=6, key_heads=3, keys=130, dropout=0.1)
     with launched(cudnn) as kernels:
         check(cudnn, Backward, "single", case)
-    assert kernels[kernels.index("attention_keys_64_f16") + 1] == "attention_queries_64_f16"
+    assert kernels[kernels.index("attention_keys_64x32_f16") + 1] == "attention_queries_64x32_f16"
 
 
 @types

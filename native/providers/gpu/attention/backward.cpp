@@ -63,7 +63,8 @@ class Backward {
   }
 
   const AttentionVariant& variant(Job job) const {
-    return *AttentionVariant::find(job, std::max(keys_.first.dims()[3], keys_.second.dims()[3]));
+    return *AttentionVariant::find(job, std::max(keys_.first.dims()[3], keys_.second.dims()[3]),
+                                   profile_of(builder_));
   }
 
   // A block sums over the heads that share its keys and values, unless that leaves too few blocks.
@@ -71,8 +72,9 @@ class Backward {
     const int64_t heads = form_.keys.dst.tensor.dims()[1];
     const bool are_shared = form_.value_gradient.tensor.dims()[1] == heads &&
                             keys_.first.dims()[1] == heads && keys_.second.dims()[1] == heads;
-    const int64_t blocks = dims_[0] * heads * ceil_div(dims_[3], variant(Job::keys).own_tokens());
-    return are_shared && blocks >= 2 * profile_of(builder_).multiprocessors ? heads : dims_[1];
+    const AttentionVariant& kernel = variant(Job::keys);
+    const int64_t warps = dims_[0] * heads * ceil_div(dims_[3], kernel.own_tokens()) * kernel.warps;
+    return are_shared && warps >= 8 * profile_of(builder_).multiprocessors ? heads : dims_[1];
   }
 
   void launch(Job job, const GradientForm& gradient, int64_t heads, const Side& results,

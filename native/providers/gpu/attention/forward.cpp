@@ -37,13 +37,13 @@ void join_heads(Forward& forward) {
 
 const AttentionVariant& choose_variant(const Forward& forward, const Profile& profile) {
   const int64_t features = std::max(forward.keys.dims()[3], forward.values.dims()[3]);
-  const AttentionVariant *plain = AttentionVariant::find(Job::plain, features),
-                         *full = AttentionVariant::find(Job::full, features);
+  const AttentionVariant *plain = AttentionVariant::find(Job::plain, features, profile),
+                         *full = AttentionVariant::find(Job::full, features, profile);
   if (!plain || forward.scores.bias || forward.scores.dropout || forward.sink) return *full;
   // ZLUDA's matrix instructions need registers of their own, which the wide kernel does not leave.
   const bool has_registers = profile.copies_asynchronously || plain->width <= 64;
-  const bool is_filled =
-      forward.scores.dims[2] > full->own_tokens() && forward.blocks(*plain) >= profile.multiprocessors;
+  const bool is_filled = forward.scores.dims[2] > full->own_tokens() &&
+                         forward.blocks(*plain) * plain->warps >= 4 * profile.multiprocessors;
   return has_registers && is_filled ? *plain : *full;
 }
 

@@ -6,7 +6,7 @@ function(add_attention_kernels job width warps strips sharers step stages holds_
     set(source forward.c)
   endif()
   foreach(type f16 bf16)
-    add_device_kernel(attention_${job}_${width}_${type} ${source} TYPE=${type} WIDTH=${width} WARPS=${warps}
+    add_device_kernel(attention_${job}_${width}x${step}_${type} ${source} TYPE=${type} WIDTH=${width} WARPS=${warps}
       STRIPS=${strips} SHARERS=${sharers} STEP=${step} STAGES=${stages} HOLDS_OWN=${holds_own} RESIDENT=${resident}
       EXTRAS=${extras} OWNS_KEYS=${owns_keys})
   endforeach()

@@ -13,20 +13,22 @@ constexpr AttentionVariant kVariants[] = {
 
 }  // namespace
 
-const AttentionVariant* AttentionVariant::find(Job job, int64_t features) {
+const AttentionVariant* AttentionVariant::find(Job job, int64_t features, const Profile& profile) {
   for (const AttentionVariant& variant : kVariants) {
-    if (variant.job == job && variant.width >= features) return &variant;
+    if (variant.job == job && variant.width >= features && variant.shared_bytes() <= profile.shared_bytes)
+      return &variant;
   }
   return nullptr;
 }
 
-Launch AttentionVariant::launch(DataType type, int64_t blocks, int64_t parts) const {
+int AttentionVariant::shared_bytes() const {
   const int own_operands = job == Job::queries || job == Job::keys ? 2 : 1;
-  const int rows = own_operands * own_tokens() + stages * 2 * step;
-  return {Kernel::shipped(cat({"attention_", name, "_", width, "_", type})),
-          {blocks, parts, 1},
-          32 * warps,
-          rows * width * 2};
+  return (own_operands * own_tokens() + stages * 2 * step) * width * 2;
+}
+
+Launch AttentionVariant::launch(DataType type, int64_t blocks, int64_t parts) const {
+  const Kernel& kernel = Kernel::shipped(cat({"attention_", name, "_", width, "x", step, "_", type}));
+  return {kernel, {blocks, parts, 1}, 32 * warps, shared_bytes()};
 }
 
 }  // namespace zdnn::gpu

@@ -13,10 +13,11 @@ struct AttentionVariant {
   // give the gradients of the queries, and of the keys and values.
   enum class Job { plain, full, queries, keys };
 
-  // The narrowest that has room for the features, or null.
-  static const AttentionVariant* find(Job job, int64_t features);
+  // The first that has room for the features and fits the device, or null.
+  static const AttentionVariant* find(Job job, int64_t features, const Profile& profile);
 
   int own_tokens() const { return warps / sharers * strips * 16; }
+  int shared_bytes() const;
   Launch launch(DataType type, int64_t blocks, int64_t parts = 1) const;
 
   Job job;
