@@ -196,6 +196,12 @@ def test_any_folded_backward_data(cudnn, conv_shape, layout):
 
 
 @pytest.mark.zdnn_only
+@pytest.mark.parametrize("padding", [0, 1])
+def test_a_flipped_filter_of_one_tap_is_folded(cudnn, padding):
+    check_folded(cudnn, shape((1, 8, 5, 4), (8, 8, 1, 1), padding, 2, flip=True), nchw)
+
+
+@pytest.mark.zdnn_only
 @pytest.mark.parametrize("change", [{"dilation": 2}, {"flip": True}], ids=["dilated", "flipped"])
 def test_folding_that_would_give_wrong_numbers_is_refused(cudnn, change):
     call = Call(cudnn, "BackwardData", shape((1, 2, 8, 8), (2, 2, 3, 3), 1, 2, **change))

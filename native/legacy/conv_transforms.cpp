@@ -23,6 +23,7 @@ struct Folding {
     filter = fold = {zeros, zeros, folds, false};
     unfold = {zeros, zeros, folds, true};
     diff = {zeros, zeros, Dims::filled(folds.size(), 0), false};
+    if (w.from(2).product() == 1) geometry.flip = false;  // Padding may give the folded filter more taps.
     const int64_t channels = w[1] * folds.product();
     filter.pads_after[0] = diff.pads_after[1] = round_up(w[0], kChannelMultiple) - w[0];
     filter.pads_after[1] = fold.pads_after[1] =
@@ -76,8 +77,10 @@ void GetFoldedConvBackwardDataDescriptors(
   const ConvProblem problem = convDesc.problem(ConvDirection::backward_data, gradDesc, filterDesc, diffDesc);
   const ConvGeometry& geometry = problem.geometry;
   ZDNN_SUPPORTED(transformFormat != CUDNN_TENSOR_NCHW_VECT_C, "transformFormat cannot be vectorised");
+  // A filter of one tap is its own flip.
+  const bool flips = geometry.flip && problem.weights.dims.from(2).product() > 1;
   ZDNN_SUPPORTED(geometry.dilations.product() == 1 && problem.src.dims[1] == problem.weights.dims[1] &&
-                     (!geometry.flip || geometry.strides.product() == 1),
+                     (!flips || geometry.strides.product() == 1),
                  "convDesc must be a cross-correlation without dilation or groups to be folded");
   const Folding folding(problem);
   const auto filter_fold = described(folding.filter, transformFormat),
