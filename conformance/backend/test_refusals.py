@@ -1,9 +1,8 @@
 """Graphs and executions that must be refused, with a reason that names the tensor."""
 
-import numpy as np
 import pytest
 
-from ..harness import FLOAT, HALF, INT32, nchw, nhwc
+from ..harness import FLOAT, INT32, nchw, nhwc
 from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN
@@ -107,33 +106,18 @@ def signal(g):
     g.add("SIGNAL", mode="CUDNN_SIGNAL_SET", flagdesc=tensor(g, [1], dtype=INT32), value=1, xdesc=tensor(g))
 
 
-def block_scaling(g):
-    scale = tensor(
-        g, dtype=HALF, data_type="CUDNN_DATA_FP8_E8M0", reordering_mode="CUDNN_TENSOR_REORDERING_F8_128x4"
-    )
-    g.add(
-        "BLOCK_SCALE_DEQUANTIZE",
-        xdesc=tensor(g),
-        scale_desc=scale,
-        ydesc=tensor(g),
-        math_prec=FLOAT,
-        block_size=32,
-    )
+def band_matrix(g):
+    g.add("EXPAND_BAND_MATRIX", xdesc=tensor(g), ydesc=tensor(g))
 
 
-def experts(g):
-    tensors = {f"{name}_desc": tensor(g) for name in ("token", "weight", "first_token_offset", "output")}
-    g.add("MOE_GROUPED_MATMUL", mode=0, math_prec=FLOAT, **tensors)
-
-
-def four_bit_floats(g):
-    g.pointwise("IDENTITY", tensor(g, data_type="CUDNN_DATA_FP4_E2M1"), out=tensor(g))
+def complex_numbers(g):
+    g.pointwise("IDENTITY", tensor(g, data_type="CUDNN_DATA_COMPLEX_FP32"), out=tensor(g))
 
 
 @pytest.mark.zdnn_only
 @pytest.mark.parametrize(
     ("build", "naming"),
-    [(signal, "SIGNAL"), (block_scaling, "BLOCK_SCALE"), (experts, "MOE"), (four_bit_floats, "FP4")],
+    [(signal, "SIGNAL"), (band_matrix, "BAND_MATRIX"), (complex_numbers, "COMPLEX")],
 )
 def test_what_is_lacking_is_refused_with_the_graph(cudnn, build, naming):
     graph = Graph(cudnn)
@@ -231,13 +215,3 @@ def test_knob_that_the_engine_lacks(cudnn):
     knob = describe(cudnn, "KNOB_CHOICE", knob_type="CUDNN_KNOB_TYPE_TILE_SIZE", knob_value=77)
     with cudnn.refused("NOT_SUPPORTED", "KNOB_CHOICES"):
         describe(cudnn, "ENGINECFG", engine=engine, knob_choices=[knob])
-
-
-@pytest.mark.zdnn_only
-def test_shapes_cannot_be_overridden(cudnn):
-    with cudnn.refused("NOT_SUPPORTED", "override"):
-        simple_graph(cudnn)[0].finalize(is_override_shape_enabled=True)
-    pack = {"unique_ids": [CULPRIT], "data_pointers": [np.zeros(1).ctypes.data]}
-    describe(cudnn, "VARIANT_PACK", override_unique_ids=[], **pack)
-    with cudnn.refused("NOT_SUPPORTED", NAMED):
-        describe(cudnn, "VARIANT_PACK", override_unique_ids=[CULPRIT], **pack)

@@ -64,6 +64,12 @@ ConvGeometry geometry_of(const Descriptor& settings) {
 
 void check_convolution(const Descriptor& convolution) { geometry_of(convolution); }
 
+std::optional<Dims> convolved_dims(const Descriptor& operation, const Dims& x, const Dims& w) {
+  const ConvGeometry geometry = geometry_of(operation.child(attributes_of(operation.kind()).settings));
+  if (x.size() != geometry.strides.size() + 2) return std::nullopt;
+  return conv_dst_dims(geometry, x, "a convolution's overridden input", w, "its filter");
+}
+
 graph::NodeRef make_convolution_node(const Descriptor& operation) {
   const Attributes names = attributes_of(operation.kind());
   return graph::convolution_node({names.direction, geometry_of(operation.child(names.settings)),

@@ -4,7 +4,9 @@
 
 #include "backend/kernel_cache.hpp"
 #include "backend/serialize.hpp"
+#include "backend/shape_overrides.hpp"
 #include "engines/device_setting.hpp"
+#include "engines/graph_recording.hpp"
 #include "graph/frontend_quirks.hpp"
 
 namespace zdnn::backend {
@@ -69,6 +71,15 @@ std::vector<int64_t> offered_engines(const Descriptor& operation_graph) {
   return indices;
 }
 
+std::vector<int64_t> behavior_notes(const Descriptor& engine) {
+  // No other engine records graphs, and none should compile only to say so.
+  if (!default_engine().takes_workspace()) return {};
+  const Plan& plan =
+      engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>()->compile(choice_of(engine));
+  if (!obstacle_to_recording(plan).empty()) return {};
+  return {CUDNN_BEHAVIOR_NOTE_SUPPORTS_CUDA_GRAPH_NATIVE_API};
+}
+
 int64_t engine_count(const Descriptor& operation_graph) {
   const std::vector<int64_t> indices = offered_engines(operation_graph);
   return *std::max_element(indices.begin(), indices.end()) + 1;
@@ -106,9 +117,6 @@ DescriptorRef config_of_plan(const Descriptor& plan) {
 }  // namespace
 
 ProgramRef make_program(const Descriptor& operation_graph) {
-  ZDNN_CHECK(!operation_graph.flag(CUDNN_ATTR_OPERATIONGRAPH_IS_OVERRIDE_SHAPE_ENABLED),
-             CUDNN_STATUS_NOT_SUPPORTED_INVALID_DYNAMIC_SHAPE,
-             "zdnn cannot override shapes at execution: build a plan for each shape");
   std::vector<graph::NodeRef> nodes;
   for (const DescriptorRef& operation : operation_graph.value(CUDNN_ATTR_OPERATIONGRAPH_OPS).children) {
     nodes.push_back(operation->product<graph::NodeRef>());
@@ -140,9 +148,24 @@ void check_config(const Descriptor& config) {
 
 ExecutionPlan compile(const DescriptorRef& config) {
   const Descriptor& engine = config->child(CUDNN_ATTR_ENGINECFG_ENGINE);
-  const auto& program = engine.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).product<ProgramRef>();
+  const DescriptorRef& operation_graph = engine.value(CUDNN_ATTR_ENGINE_OPERATION_GRAPH).children[0];
+  const auto& program = operation_graph->product<ProgramRef>();
   program->compile(choice_of(engine));
-  return {config, program, choice_of(engine)};
+  return {config, program, choice_of(engine), std::make_shared<ShapeVariants>(operation_graph)};
+}
+
+void ExecutionPlan::run(Handle& handle, const Descriptor& pack) const {
+  const std::vector<int64_t>& uids = pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers;
+  const std::vector<int64_t>& addresses = pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers;
+  const Shapes& overrides = pack.product<Shapes>();
+  if (overrides.empty()) {
+    void* const workspace = reinterpret_cast<void*>(pack.integer(CUDNN_ATTR_VARIANT_PACK_WORKSPACE));
+    return program->run(handle, choice, uids, addresses, workspace);
+  }
+  // The caller chose by the notes of the declared shapes, and sized its workspace for them.
+  const bool may_use_winograd = !program->winograd_tile_widths().empty();
+  const ConvChoice for_variant{may_use_winograd ? choice.method : ConvMethod::direct, choice.allows_tf32};
+  variants->program_for(overrides)->run(handle, for_variant, uids, addresses, nullptr);
 }
 
 ExecutionPlan make_plan(const Descriptor& plan) {
@@ -156,7 +179,10 @@ ExecutionPlan make_plan(const Descriptor& plan) {
   return kernel_cache_of(plan.child(CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE)).plan_for(config);
 }
 
+// A pack that only asks for the workspace of some shapes has no pointers.
 void check_variant_pack(const Descriptor& pack) {
+  if (pack.has(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS) && !pack.has(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS))
+    return;
   const std::vector<int64_t>& uids = pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers;
   const std::vector<int64_t>& pointers = pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers;
   ZDNN_REQUIRE(uids.size() == pointers.size(), "the variant pack has ", uids.size(), " unique ids but ",
@@ -166,10 +192,6 @@ void check_variant_pack(const Descriptor& pack) {
     ZDNN_CHECK(pointers[first] == pointers[i], CUDNN_STATUS_BAD_PARAM_DUPLICATED_ENTRIES,
                "the variant pack gives tensor ", uids[i], " two different pointers");
   }
-  const Value* overridden = pack.find(CUDNN_ATTR_VARIANT_PACK_OVERRIDE_UNIQUE_IDS);
-  ZDNN_CHECK(!overridden || overridden->count() == 0, CUDNN_STATUS_NOT_SUPPORTED_INVALID_DYNAMIC_SHAPE,
-             "the shape of tensor ", overridden->integers[0],
-             " cannot be overridden: build a plan for each shape");
 }
 
 // Plans suit every device, so there is nothing to describe but the format.
@@ -189,6 +211,7 @@ std::optional<Value> computed_value(const Descriptor& descriptor, const Attribut
     case CUDNN_ATTR_ENGINE_NUMERICAL_NOTE:
       return Value{attribute.type, numerical_notes(descriptor.child(CUDNN_ATTR_ENGINE_OPERATION_GRAPH),
                                                    choice_of(descriptor))};
+    case CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE: return Value{attribute.type, behavior_notes(descriptor)};
     case CUDNN_ATTR_ENGINECFG_SHARED_MEMORY_USED: return number(0);
     case CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE: return number(workspace_of_config(descriptor));
     case CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE:

@@ -14,12 +14,16 @@ namespace zdnn::backend {
 // The product of an operation graph. Its engines, configurations and plans all share it.
 using ProgramRef = std::shared_ptr<const graph::Program>;
 
+class ShapeVariants;
+
 // The product of an execution plan.
 struct ExecutionPlan {
   DescriptorRef config;
   ProgramRef program;
   ConvChoice choice;
+  std::shared_ptr<ShapeVariants> variants = {};
 
+  void run(Handle& handle, const Descriptor& variant_pack) const;
   int64_t workspace_bytes() const { return program->workspace_bytes(choice); }
 };
 

@@ -6,6 +6,8 @@
 #include "backend/engines.hpp"
 #include "backend/kernel_cache.hpp"
 #include "backend/operations.hpp"
+#include "backend/shape_overrides.hpp"
+#include "engines/graph_recording.hpp"
 
 namespace zdnn::backend {
 namespace {
@@ -39,7 +41,14 @@ void export_descriptors(const AttributeSpec& attribute, const Value& value, int6
   }
 }
 
+bool holds_lists(const AttributeSpec& attribute) {
+  return attribute.name == CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES ||
+         attribute.name == CUDNN_ATTR_VARIANT_PACK_OVERRIDE_STRIDES;
+}
+
 Value current_value(const Descriptor& descriptor, const AttributeSpec& attribute) {
+  ZDNN_SUPPORTED(!holds_lists(attribute) || !descriptor.has(attribute.name), attribute.text,
+                 " cannot be read back");
   if (std::optional<Value> computed = computed_value(descriptor, attribute)) return std::move(*computed);
   if (const Value* stored = descriptor.find(attribute.name)) {
     if (attribute.name != CUDNN_ATTR_TENSOR_CONSTANT_VALUE) return *stored;
@@ -68,6 +77,19 @@ std::optional<bool> answer(const Descriptor& asked, const AttributeSpec& attribu
   const Descriptor& other = finalized(given, static_cast<Kind>(attribute.child), attribute.text);
   if (about_cache) return kernel_cache_of(asked).holds(given.state);
   return same_topology(asked, other);
+}
+
+void record(Handle& handle, const BackendDescriptor& executionPlan, const BackendDescriptor& variantPack,
+            void* graph, bool replaces) {
+  const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
+  const Descriptor& pack = finalized(variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
+  ZDNN_CHECK(graph, CUDNN_STATUS_BAD_PARAM_NULL_POINTER, "graph must not be NULL");
+  const auto& compiled = plan.product<ExecutionPlan>();
+  const std::string obstacle = obstacle_to_recording(compiled.program->compile(compiled.choice));
+  ZDNN_CHECK(obstacle.empty(), CUDNN_STATUS_NOT_SUPPORTED_CUDA_GRAPH_NATIVE_API,
+             "executionPlan cannot be put in a CUDA graph: ", obstacle);
+  record_in_graph(handle, graph, replaces, pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers,
+                  [&] { compiled.run(handle, pack); });
 }
 
 }  // namespace
@@ -103,6 +125,8 @@ void BackendSetAttribute(BackendDescriptor& descriptor, cudnnBackendAttributeNam
   require_count(attribute, elementCount);
   ZDNN_CHECK(arrayOfElements || elementCount == 0, CUDNN_STATUS_BAD_PARAM_NULL_POINTER,
              "arrayOfElements must not be NULL for ", attribute.text);
+  if (holds_lists(attribute))
+    return state.set(attribute, copy_of_lists(attribute, elementCount, arrayOfElements));
   Value value = attributeType == CUDNN_TYPE_BACKEND_DESCRIPTOR
                     ? import_descriptors(attribute, elementCount, arrayOfElements)
                     : import_value(attribute, attributeType, elementCount, arrayOfElements);
@@ -142,17 +166,29 @@ void BackendExecute(Handle& handle, const BackendDescriptor& executionPlan,
                     const BackendDescriptor& variantPack) {
   const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
   const Descriptor& pack = finalized(variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
-  const auto& compiled = plan.product<ExecutionPlan>();
-  const Value* given = pack.find(CUDNN_ATTR_VARIANT_PACK_WORKSPACE);
-  void* const workspace = given && given->count() > 0 ? reinterpret_cast<void*>(given->integers[0]) : nullptr;
-  compiled.program->run(handle, compiled.choice, pack.value(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS).integers,
-                        pack.value(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS).integers, workspace);
+  plan.product<ExecutionPlan>().run(handle, pack);
 }
 
-void GetExecutionPlanWorkspaceSize(Handle&, const BackendDescriptor& executionPlan, const BackendDescriptor*,
-                                   size_t& workspaceSizeInBytes) {
+void BackendPopulateCudaGraph(Handle& handle, const BackendDescriptor& executionPlan,
+                              const BackendDescriptor& variantPack, cudaGraph_t graph) {
+  record(handle, executionPlan, variantPack, graph, false);
+}
+
+void BackendUpdateCudaGraph(Handle& handle, const BackendDescriptor& executionPlan,
+                            const BackendDescriptor& variantPack, cudaGraph_t graph) {
+  record(handle, executionPlan, variantPack, graph, true);
+}
+
+// Other shapes need no more workspace, since they use zdnn's own memory. The question still checks them.
+void GetExecutionPlanWorkspaceSize(Handle&, const BackendDescriptor& executionPlan,
+                                   const BackendDescriptor* variantPack, size_t& workspaceSizeInBytes) {
   const Descriptor& plan = finalized(executionPlan, CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "executionPlan");
-  workspaceSizeInBytes = plan.product<ExecutionPlan>().workspace_bytes();
+  const auto& compiled = plan.product<ExecutionPlan>();
+  if (variantPack) {
+    const Descriptor& pack = finalized(*variantPack, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variantPack");
+    if (!pack.product<Shapes>().empty()) compiled.variants->program_for(pack.product<Shapes>());
+  }
+  workspaceSizeInBytes = compiled.workspace_bytes();
 }
 
 }  // namespace zdnn::api

@@ -2,6 +2,7 @@
 #include "backend/engines.hpp"
 #include "backend/kernel_cache.hpp"
 #include "backend/operations.hpp"
+#include "backend/shape_overrides.hpp"
 
 namespace zdnn::backend {
 
@@ -31,6 +32,13 @@ graph::NodeRef make_node(const Descriptor& operation) {
     case CUDNN_BACKEND_OPERATION_TRANSPOSE_DESCRIPTOR: return make_transpose_node(operation);
     case CUDNN_BACKEND_OPERATION_SLICE_DESCRIPTOR: return make_slice_node(operation);
     case CUDNN_BACKEND_OPERATION_CONCAT_DESCRIPTOR: return make_concatenation_node(operation);
+    case CUDNN_BACKEND_OPERATION_ROPE_FWD_DESCRIPTOR: return make_rope_forward_node(operation);
+    case CUDNN_BACKEND_OPERATION_ROPE_BWD_DESCRIPTOR: return make_rope_backward_node(operation);
+    case CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_DESCRIPTOR: return make_experts_node(operation);
+    case CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_BWD_DESCRIPTOR:
+      return make_experts_backward_node(operation);
+    case CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR: return make_quantize_node(operation);
+    case CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR: return make_dequantize_node(operation);
     default: return nullptr;
   }
 }
@@ -48,7 +56,9 @@ std::any make_product(const Descriptor& descriptor) {
     case CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR: check_heuristics(descriptor); break;
     case CUDNN_BACKEND_ENGINE_DESCRIPTOR: check_engine(descriptor); break;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR: check_config(descriptor); break;
-    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR: check_variant_pack(descriptor); break;
+    case CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR:
+      check_variant_pack(descriptor);
+      return overrides_of(descriptor);
     case CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR: check_device_properties(descriptor); break;
     case CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR:
     case CUDNN_BACKEND_LAYOUT_INFO_DESCRIPTOR:

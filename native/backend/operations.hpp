@@ -18,11 +18,14 @@ graph::TensorRef tensor_at(const Descriptor& descriptor, Name name);
 graph::TensorRef optional_tensor_at(const Descriptor& descriptor, Name name);
 std::vector<graph::TensorRef> tensors_at(const Descriptor& descriptor, Name name);
 
+DataType compute_type(cudnnDataType_t type);
 // The type in a *_COMP_TYPE or *_MATH_PREC attribute.
 DataType compute_type_at(const Descriptor& descriptor, Name name);
 
 void check_convolution(const Descriptor& convolution);
 graph::NodeRef make_convolution_node(const Descriptor& operation);
+// The result of a forward convolution, for other dimensions of x and w. Nothing if they have a group axis.
+std::optional<Dims> convolved_dims(const Descriptor& operation, const Dims& x, const Dims& w);
 
 graph::NodeRef make_pointwise_node(const Descriptor& operation);
 graph::NodeRef make_matmul_node(const Descriptor& operation);
@@ -45,6 +48,13 @@ graph::NodeRef make_band_mask_node(const Descriptor& operation);
 graph::NodeRef make_paged_cache_node(const Descriptor& operation);
 void check_rng(const Descriptor& rng);
 graph::NodeRef make_random_node(const Descriptor& operation);
+
+graph::NodeRef make_rope_forward_node(const Descriptor& operation);
+graph::NodeRef make_rope_backward_node(const Descriptor& operation);
+graph::NodeRef make_experts_node(const Descriptor& operation);
+graph::NodeRef make_experts_backward_node(const Descriptor& operation);
+graph::NodeRef make_quantize_node(const Descriptor& operation);
+graph::NodeRef make_dequantize_node(const Descriptor& operation);
 
 graph::NodeRef make_reshape_node(const Descriptor& operation);
 graph::NodeRef make_transpose_node(const Descriptor& operation);

@@ -7,18 +7,36 @@
 namespace zdnn::backend {
 namespace {
 
+Coding coding_of(cudnnDataType_t type) {
+  switch (type) {
+    case CUDNN_DATA_FP8_E8M0: return Coding::e8m0;
+    case CUDNN_DATA_FP4_E2M1: return Coding::e2m1;
+    case CUDNN_DATA_INT4: return Coding::int4;
+    case CUDNN_DATA_UINT4: return Coding::uint4;
+    default: return Coding::none;
+  }
+}
+
 // A type that zdnn cannot store is refused with the graph, where clients expect to hear of it.
 void read_type(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   const auto type = descriptor.choice<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE);
   ZDNN_CHECK(type != CUDNN_DATA_INT8x4 && type != CUDNN_DATA_UINT8x4 && type != CUDNN_DATA_INT8x32,
              CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE, "tensor ", tensor.uid, " cannot be ", name_of(type),
              ": give its element type and CUDNN_ATTR_TENSOR_VECTOR_COUNT");
+  if (coding_of(type) != Coding::none && !tensor.by_value &&
+      !descriptor.has(CUDNN_ATTR_TENSOR_CONSTANT_VALUE)) {
+    tensor.coding = coding_of(type);
+    tensor.layout.type = decoded_type(tensor.coding);
+    return;
+  }
   const bool is_storable = type <= CUDNN_DATA_FAST_FLOAT_FOR_FP8 || type == CUDNN_DATA_BYTE_BOOLEAN;
   if (!is_storable) tensor.lacking = cat({"zdnn cannot store ", name_of(type)});
-  tensor.layout.type = !is_storable                      ? DataType::u8
-                       : type == CUDNN_DATA_BYTE_BOOLEAN ? DataType::boolean
-                                                         : element_type(type);
+  tensor.layout.type = is_storable ? compute_type(type) : DataType::u8;
   tensor.packs_bits = type == CUDNN_DATA_BOOLEAN && !tensor.is_virtual && !tensor.by_value;
+}
+
+int64_t stored_size(const graph::TensorSpec& tensor) {
+  return tensor.coding == Coding::none ? size_of(tensor.type()) : 1;
 }
 
 void read_shape(const Descriptor& descriptor, graph::TensorSpec& tensor) {
@@ -33,7 +51,7 @@ void read_shape(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   }
   require_addressable(layout, to_text(tensor).c_str());
   const int64_t alignment = descriptor.integer(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT);
-  ZDNN_REQUIRE(alignment > 0 && alignment % size_of(layout.type) == 0, "the alignment of ", tensor, " is ",
+  ZDNN_REQUIRE(alignment > 0 && alignment % stored_size(tensor) == 0, "the alignment of ", tensor, " is ",
                alignment, "; it must be a multiple of an element's size");
 }
 
@@ -41,8 +59,8 @@ void read_shape(const Descriptor& descriptor, graph::TensorSpec& tensor) {
 void read_vectors(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   const int64_t lanes = descriptor.integer(CUDNN_ATTR_TENSOR_VECTOR_COUNT);
   if (lanes == 1) return;
-  ZDNN_SUPPORTED(is_int8(tensor.type()) && (lanes == 4 || lanes == 32), tensor, " has a vector count of ",
-                 lanes, "; only 8-bit integers form vectors, of 4 or 32");
+  ZDNN_SUPPORTED(is_int8(tensor.type()) && tensor.coding == Coding::none && (lanes == 4 || lanes == 32),
+                 tensor, " has a vector count of ", lanes, "; only 8-bit integers form vectors, of 4 or 32");
   const int64_t axis = descriptor.integer(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION);
   ZDNN_REQUIRE(axis >= 0 && axis < tensor.rank(), "CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION is ", axis,
                ", which is not an axis of ", tensor);
@@ -56,7 +74,8 @@ void read_vectors(const Descriptor& descriptor, graph::TensorSpec& tensor) {
 
 bool can_be_reordered(const graph::TensorSpec& tensor) {
   if (!tensor.vectorized) {
-    return tensor.type() == DataType::f32 && tensor.layout.is_packed() && tensor.layout.count() % 32 == 0;
+    return tensor.type() == DataType::f32 && tensor.coding == Coding::none && tensor.layout.is_packed() &&
+           tensor.layout.count() % 32 == 0;
   }
   const Layout& stored = *tensor.vectorized;
   return tensor.type() == DataType::s8 && tensor.rank() == 4 && tensor.vector_axis == 1 &&
@@ -65,7 +84,12 @@ bool can_be_reordered(const graph::TensorSpec& tensor) {
 
 void read_reordering(const Descriptor& descriptor, graph::TensorSpec& tensor) {
   const auto order = descriptor.choice<cudnnBackendTensorReordering_t>(CUDNN_ATTR_TENSOR_REORDERING_MODE);
-  if (order == CUDNN_TENSOR_REORDERING_NONE || tensor.is_virtual) return;
+  tensor.is_tiled = order == CUDNN_TENSOR_REORDERING_F8_128x4 && stored_size(tensor) == 1 &&
+                    !tensor.vectorized && !tensor.packs_bits && !tensor.by_value &&
+                    (tensor.coding == Coding::none || tensor.coding == Coding::e8m0);
+  if (order == CUDNN_TENSOR_REORDERING_NONE || tensor.is_virtual || tensor.is_tiled) return;
+  // A float tensor in this order is an accumulator that only the library reads, so any order will do.
+  if (order == CUDNN_TENSOR_REORDERING_F16x16 && tensor.type() == DataType::f32 && tensor.is_plain()) return;
   tensor.reordered = order == CUDNN_TENSOR_REORDERING_INT8x32 && can_be_reordered(tensor);
   if (!tensor.reordered)
     tensor.lacking = cat({"zdnn does not implement ", name_of(order), " for this tensor"});
@@ -99,6 +123,8 @@ graph::TensorRef make_tensor(const Descriptor& descriptor) {
   ZDNN_REQUIRE(tensor.ragged_multiplier == 1 || (tensor.ragged_offsets && tensor.ragged_multiplier > 0),
                "the ragged offset multiplier of ", tensor, " must be positive, and needs ragged offsets");
   if (tensor.ragged_offsets) {
+    if (tensor.coding != Coding::none || tensor.is_tiled)
+      tensor.lacking = "a tensor for block scaling cannot be ragged";
     // Clients give a ragged tensor any first stride, even INT_MAX. This one would suit it padded.
     Layout& layout = tensor.layout;
     layout.strides[0] = Layout{DataType::u8, layout.dims.with(0, 1), layout.strides}.end_byte();
@@ -114,7 +140,7 @@ Value copy_of_constant(const Descriptor& tensor, const Value& pointer) {
   graph::TensorSpec typed;
   read_type(tensor, typed);
   int64_t bits = 0;
-  std::memcpy(&bits, address, size_of(typed.type()));
+  std::memcpy(&bits, address, stored_size(typed));
   return integer_value(CUDNN_TYPE_VOID_PTR, bits);
 }
 
@@ -135,9 +161,12 @@ std::vector<graph::TensorRef> tensors_at(const Descriptor& descriptor, Name name
   return tensors;
 }
 
-DataType compute_type_at(const Descriptor& descriptor, Name name) {
-  const auto type = descriptor.choice<cudnnDataType_t>(name);
+DataType compute_type(cudnnDataType_t type) {
   return type == CUDNN_DATA_BYTE_BOOLEAN ? DataType::boolean : element_type(type);
+}
+
+DataType compute_type_at(const Descriptor& descriptor, Name name) {
+  return compute_type(descriptor.choice<cudnnDataType_t>(name));
 }
 
 }  // namespace zdnn::backend

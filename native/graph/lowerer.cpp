@@ -4,6 +4,7 @@
 
 #include "graph/pointwise.hpp"
 #include "graph/ragged.hpp"
+#include "graph/views.hpp"
 #include "ops/bit_packing.hpp"
 #include "ops/token_positions.hpp"
 #include "ops/vector_layout.hpp"
@@ -14,6 +15,13 @@ namespace {
 // Of one elementwise pass. Longer chains are cut, which bounds both recursion and repeated work.
 constexpr size_t kMaxInstructions = 192;
 
+// Most nodes leave the rounding to a narrow type to the pass that stores it for the caller.
+bool is_rounded_in_time(const Graph& graph, const Node& node, const TensorSpec& output) {
+  if (output.coding == Coding::none || graph.consumers(output).empty() || node.takes_block_scales(output))
+    return true;
+  return dynamic_cast<const ReshapeNode*>(&node) && node.inputs()[0]->coding == output.coding;
+}
+
 void check_tensors(const Graph& graph, const Node& node) {
   for (const TensorRef& input : node.inputs()) {
     ZDNN_REQUIRE(!input->is_virtual || graph.producer(*input), *input,
@@ -23,9 +31,14 @@ void check_tensors(const Graph& graph, const Node& node) {
     for (const TensorRef& tensor : *tensors) {
       ZDNN_CHECK(!tensor->ragged_offsets || node.takes_ragged_tensors(), CUDNN_STATUS_NOT_SUPPORTED_LAYOUT,
                  *tensor, " is ragged, which a ", node.name(), " cannot take");
+      ZDNN_CHECK(!tensor->is_tiled || tensor->is_virtual || node.takes_block_scales(*tensor),
+                 CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *tensor, " is F8_128x4, which a ", node.name(),
+                 " cannot take");
     }
   }
   for (const TensorRef& output : node.outputs()) {
+    ZDNN_CHECK(is_rounded_in_time(graph, node, *output), CUDNN_STATUS_NOT_SUPPORTED_DATA_TYPE, *output,
+               " is E8M0 or has 4 bits, so no other operation can read it from a ", node.name());
     for (int axis = 0; axis < output->rank(); ++axis) {
       ZDNN_CHECK(output->is_virtual || output->dims()[axis] == 1 || output->layout.strides[axis] > 0,
                  CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *output, " is an output, so its strides cannot be 0");
@@ -96,12 +109,14 @@ Tensor Lowerer::write(const TensorRef& tensor) {
   if (!tensor) return {};
   Tensor& stored = states_[tensor->uid].stored;
   if (tensor->is_virtual) return stored = builder_.temporary(tensor->layout.compact(tensor->type()));
-  if (tensor->is_plain()) return stored = callers_memory(tensor, tensor->layout);
+  if (tensor->is_plain() || (tensor->is_tiled && tensor->coding == Coding::none))
+    return stored = callers_memory(tensor, tensor->layout);
   ZDNN_SUPPORTED(!tensor->reordered, *tensor, " is reordered, so it cannot be an output");
   to_convert_.push_back(tensor);
   if (tensor->ragged_offsets) return stored = builder_.temporary(Ragged(graph_, tensor).padded_layout());
   // Bits that share a byte with the tensor's must survive, so they are unpacked too.
   if (tensor->packs_bits && !fills_its_bytes(tensor->layout)) return read(tensor);
+  if (tensor->coding != Coding::none && !fills_its_bytes(tensor->coding, tensor->layout)) return read(tensor);
   return stored ? stored : stored = builder_.temporary(tensor->layout);
 }
 
@@ -128,6 +143,10 @@ Tensor Lowerer::callers_memory(const TensorRef& tensor, const Layout& layout) {
   return tensor->by_value ? builder_.by_value(slot, layout) : builder_.external(slot, layout);
 }
 
+Tensor Lowerer::callers_codes(const TensorRef& tensor) {
+  return callers_memory(tensor, bytes_of_codes(tensor->coding, tensor->layout));
+}
+
 Tensor Lowerer::load(const TensorRef& tensor) {
   ZDNN_ASSERT(!tensor->is_virtual);
   if (tensor->constant) return builder_.computed(tensor->layout, *tensor->constant);
@@ -137,6 +156,8 @@ Tensor Lowerer::load(const TensorRef& tensor) {
   if (tensor->packs_bits) {
     return unpack_bits(builder_, callers_memory(tensor, bytes_of_bits(tensor->layout)), tensor->layout);
   }
+  if (tensor->coding != Coding::none)
+    return decode(builder_, tensor->coding, callers_codes(tensor), tensor->layout);
   if (tensor->reordered) {
     const Tensor stored = callers_memory(tensor, tensor->layout);
     return tensor->vectorized ? unpacked_from_reordered(builder_, stored, tensor->dims())
@@ -154,6 +175,8 @@ void Lowerer::store_converted() {
     if (tensor->ragged_offsets) {
       Ragged(graph_, tensor)
           .store(builder_, [this](auto&... what) { return callers_memory(what...); }, plain);
+    } else if (tensor->coding != Coding::none) {
+      encode(builder_, tensor->coding, plain, callers_codes(tensor));
     } else if (tensor->packs_bits) {
       pack_bits(builder_, plain, callers_memory(tensor, bytes_of_bits(tensor->layout)));
     } else {

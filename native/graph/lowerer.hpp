@@ -55,6 +55,7 @@ class Lowerer {
 
   void lower(const Node& node);
   Tensor callers_memory(const TensorRef& tensor, const Layout& layout);
+  Tensor callers_codes(const TensorRef& tensor);
   Tensor load(const TensorRef& tensor);
   void store_converted();
 

@@ -23,6 +23,9 @@ class Node {
 
   // Lowering refuses a ragged tensor on behalf of every other node.
   virtual bool takes_ragged_tensors() const { return false; }
+  // Whether the node finds the tensor's elements if they are in tiles, and rounds them if their type is
+  // narrow.
+  virtual bool takes_block_scales(const TensorSpec&) const { return false; }
   // The sequence lengths that say how many tokens a ragged tensor has in each batch, if this node knows.
   virtual TensorRef token_counts(const TensorSpec&) const { return nullptr; }
 

@@ -1,3 +1,4 @@
+#include "graph/block_scaling.hpp"
 #include "graph/lowerer.hpp"
 #include "graph/score_chain.hpp"
 #include "graph/sdpa.hpp"
@@ -30,9 +31,23 @@ Expr is_kept(PlanBuilder& builder, const Tensor& mask, const Dims& scores) {
 
 Expr times(Lowerer& lowerer, Expr value, std::initializer_list<TensorRef> factors) {
   for (const TensorRef& factor : factors) {
-    if (factor) value = value * lowerer.value(factor, {1, 1, 1, 1});
+    if (factor && !factor->is_tiled) value = value * lowerer.value(factor, {1, 1, 1, 1});
   }
   return value;
+}
+
+// MXFP8 has a scale for each 32 elements along the axis that a product sums over. Nothing for one scale in
+// all.
+std::optional<BlockScales> block_scales(const TensorRef& x, const TensorRef& pages, const TensorRef& descale,
+                                        int axis) {
+  if (!descale || !descale->is_tiled) return std::nullopt;
+  ZDNN_CHECK(!pages && x->is_plain(), CUDNN_STATUS_NOT_SUPPORTED_LAYOUT, *x,
+             " is scaled by blocks, so it cannot be paged, ragged or of 4 bits");
+  return BlockScales(*x, descale, Dims::filled(4, 1).with(axis, 32));
+}
+
+void dequantize(Lowerer& lowerer, const std::optional<BlockScales>& scales, Rows& rows) {
+  if (scales) rows.data = scales->applied_to(lowerer, rows.data);
 }
 
 class SdpaForwardNode : public Node {
@@ -44,12 +59,15 @@ class SdpaForwardNode : public Node {
              {sdpa.o, sdpa.softmax.stats, sdpa.softmax.maximum, sdpa.softmax.sum, sdpa.mask_dump, sdpa.amax_s,
               sdpa.amax_o}),
         sdpa_(sdpa),
-        dims_(sdpa.check(sdpa.mask_dump)) {
+        dims_(sdpa.check(sdpa.mask_dump)),
+        query_scales_(block_scales(sdpa.q, nullptr, sdpa.descale_q, 3)),
+        key_scales_(block_scales(sdpa.k, sdpa.key_pages, sdpa.descale_k, 3)),
+        value_scales_(block_scales(sdpa.v, sdpa.value_pages, sdpa.descale_v, 2)) {
     sdpa.softmax.check(dims_);
     require_dims(sdpa.mask_dump, "the dropout mask", dims_);
     for (const TensorRef& scalar : {sdpa.descale_q, sdpa.descale_k, sdpa.descale_v, sdpa.descale_s,
                                     sdpa.scale_s, sdpa.scale_o, sdpa.amax_s, sdpa.amax_o}) {
-      if (scalar && scalar->lacking.empty())
+      if (scalar && scalar->lacking.empty() && !takes_block_scales(*scalar))
         require_dims(scalar, "a scale or a maximum for fp8", {1, 1, 1, 1});
     }
     ZDNN_SUPPORTED(!sdpa.amax_s || (sdpa.dropout == 0 && !sdpa.softmax.sink), "zdnn cannot give ",
@@ -60,7 +78,10 @@ class SdpaForwardNode : public Node {
   void lower(Lowerer& lowerer) const override {
     PlanBuilder& builder = lowerer.builder();
     Scores scores(builder, dims_, lowerer.fuses());
-    const Sdpa::Operands operands = sdpa_.read(lowerer);
+    Sdpa::Operands operands = sdpa_.read(lowerer);
+    dequantize(lowerer, query_scales_, operands.queries);
+    dequantize(lowerer, key_scales_, operands.keys);
+    dequantize(lowerer, value_scales_, operands.values);
     const Expr scaled = times(lowerer, scores.product(operands.queries, operands.keys),
                               {sdpa_.scale, sdpa_.descale_q, sdpa_.descale_k});
     Expr masked = sdpa_.modified(lowerer, dims_, operands, scaled);
@@ -78,6 +99,11 @@ class SdpaForwardNode : public Node {
   }
 
   bool takes_ragged_tensors() const override { return true; }
+
+  bool takes_block_scales(const TensorSpec& tensor) const override {
+    const auto is = [&](const TensorRef& own) { return own && own->uid == tensor.uid; };
+    return tensor.is_tiled && (is(sdpa_.descale_q) || is(sdpa_.descale_k) || is(sdpa_.descale_v));
+  }
 
   TensorRef token_counts(const TensorSpec& tensor) const override {
     const auto is = [&](const TensorRef& own) { return own && own->uid == tensor.uid; };
@@ -119,6 +145,7 @@ class SdpaForwardNode : public Node {
 
   SdpaForward sdpa_;
   Dims dims_;
+  std::optional<BlockScales> query_scales_, key_scales_, value_scales_;
 };
 
 }  // namespace

@@ -23,8 +23,9 @@ bool same_offsets(const TensorRef& a, const TensorRef& b) { return a && b ? *a =
 bool operator==(const TensorSpec& a, const TensorSpec& b) {
   return a.uid == b.uid && a.layout.matches(b.layout) && a.is_virtual == b.is_virtual &&
          a.by_value == b.by_value && same_constant(a.constant, b.constant) && a.packs_bits == b.packs_bits &&
-         same_vectors(a, b) && a.reordered == b.reordered && a.lacking == b.lacking &&
-         a.ragged_multiplier == b.ragged_multiplier && same_offsets(a.ragged_offsets, b.ragged_offsets);
+         same_vectors(a, b) && a.reordered == b.reordered && a.coding == b.coding &&
+         a.is_tiled == b.is_tiled && a.lacking == b.lacking && a.ragged_multiplier == b.ragged_multiplier &&
+         same_offsets(a.ragged_offsets, b.ragged_offsets);
 }
 
 std::string to_text(const TensorSpec& tensor) {

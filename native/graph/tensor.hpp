@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/layout.hpp"
+#include "ops/narrow_types.hpp"
 
 namespace zdnn::graph {
 
@@ -23,14 +24,18 @@ struct TensorSpec {
   bool packs_bits = false;           // Eight booleans to a byte.
   std::optional<Layout> vectorized;  // As in NCHW_VECT_C: the layout once `vector_axis` is split in two.
   int vector_axis = 0;
-  bool reordered = false;  // An INT8x32 filter or its bias, as cudnnReorderFilterAndBias leaves them.
-  std::string lacking;     // What zdnn cannot do with it, if anything. The graph that holds it is refused.
+  bool reordered = false;        // An INT8x32 filter or its bias, as cudnnReorderFilterAndBias leaves them.
+  Coding coding = Coding::none;  // A narrower type than the layout's, in which it is stored.
+  bool is_tiled = false;  // F8_128x4. Only the nodes that take block scales know where its elements lie.
+  std::string lacking;    // What zdnn cannot do with it, if anything. The graph that holds it is refused.
 
   // Where each batch begins, in units of `ragged_multiplier` elements. The Lowerer pads the batches.
   TensorRef ragged_offsets;
   int64_t ragged_multiplier = 1;
 
-  bool is_plain() const { return !packs_bits && !vectorized && !reordered && !ragged_offsets; }
+  bool is_plain() const {
+    return !packs_bits && !vectorized && !reordered && coding == Coding::none && !is_tiled && !ragged_offsets;
+  }
   DataType type() const { return layout.type; }
   const Dims& dims() const { return layout.dims; }
   int rank() const { return layout.rank(); }

@@ -106,9 +106,7 @@ class ConcatenationNode : public Node {
   }
 
  private:
-  static bool is_callers_own(const TensorSpec& y) {
-    return !y.is_virtual && !y.packs_bits && !y.vectorized && !y.reordered;
-  }
+  static bool is_callers_own(const TensorSpec& y) { return !y.is_virtual && y.is_plain(); }
 
   int axis_;
   int64_t in_place_;

@@ -5,54 +5,13 @@ import pytest
 import torch
 from torch.nn import functional
 
-from ..evidence import served_by
+from .frontend_graph import Graph
 from .tensors import assert_close, normal, with_gradients
 
 TRAINING = {"norm_forward_phase": cudnn.norm_forward_phase.TRAINING}
 EPSILON = 1e-5
 
 types = pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
-
-
-class Graph:
-    """A cudnn.pygraph, with the device tensors that belong to its inputs."""
-
-    def __init__(self, through_bytes=False):
-        self._through_bytes = through_bytes
-        self._handle = cudnn.create_handle()
-        single = cudnn.data_type.FLOAT
-        self.ops = cudnn.pygraph(handle=self._handle, intermediate_data_type=single, compute_data_type=single)
-        self._tensors = {}
-
-    def input(self, values):
-        return self._bind(values.cuda())
-
-    def scalar(self, value):
-        """Passed by value, so it stays on the host."""
-        return self._bind(torch.full((1, 1, 1, 1), value))
-
-    def run(self, *outputs):
-        """Each output is a node, and a tensor with the shape, strides and type to give it."""
-        for node, like in outputs:
-            node.set_output(True).set_dim(like.shape).set_stride(like.stride()).set_data_type(like.dtype)
-            self._tensors[node] = torch.full_like(like, torch.nan).cuda()
-        self.ops.build([cudnn.heur_mode.A, cudnn.heur_mode.FALLBACK])
-        if self._through_bytes:
-            stored, self.ops = self.ops.serialize(), cudnn.pygraph(handle=self._handle)
-            self.ops.deserialize(self._handle, stored)
-        workspace = torch.empty(self.ops.get_workspace_size(), dtype=torch.uint8, device="cuda")
-        with served_by("cudnnBackendExecute"):
-            self.ops.execute(
-                {node.get_uid(): tensor for node, tensor in self._tensors.items()},
-                workspace,
-                handle=self._handle,
-            )
-        return [self._tensors[node] for node, _ in outputs]
-
-    def _bind(self, tensor):
-        node = self.ops.tensor_like(tensor)
-        self._tensors[node] = tensor
-        return node
 
 
 def exact(function, inputs, dy):

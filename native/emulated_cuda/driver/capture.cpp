@@ -171,14 +171,6 @@ EXPORT int cuGraphInstantiateWithFlags(Handle* executable, Handle graph, u64) {
   });
 }
 
-// Only counts them.
-EXPORT int cuGraphGetNodes(Handle graph, Handle* nodes, size_t* count) {
-  return entry(__func__, [&] {
-    require(!nodes, kNotSupported);
-    required(count) = look_up(driver().graphs, graph, kInvalidValue).nodes.size();
-  });
-}
-
 EXPORT int cuGraphLaunch(Handle executable_handle, Handle stream_handle) {
   return entry(__func__, [&] {
     ExecutableGraph& executable = look_up(driver().executable_graphs, executable_handle, kInvalidValue);

@@ -41,7 +41,9 @@ struct Graph {
     std::set<size_t> after;  // Earlier nodes.
   };
   Context* context;
-  std::vector<Node> nodes;
+  std::vector<Node> nodes;  // Those of its children too.
+  // For each child graph, its node's handle and how many of `nodes` it has.
+  std::vector<std::pair<u64, size_t>> children = {};
 };
 
 struct ExecutableGraph {

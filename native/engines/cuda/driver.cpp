@@ -74,6 +74,14 @@ std::unique_ptr<CudaDriver> bind_loaded_driver() {
   want(driver->stream_wait_event, "cuStreamWaitEvent");
   want(driver->stream_get_capture_info, "cuStreamGetCaptureInfo_v2");
   want(driver->thread_exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  CudaDriver::GraphCalls& graphs = driver->graphs;
+  graphs.are_bound =
+      bind(graphs.stream_create, "cuStreamCreate") && bind(graphs.stream_destroy, "cuStreamDestroy_v2") &&
+      bind(graphs.begin_capture, "cuStreamBeginCapture_v2") &&
+      bind(graphs.end_capture, "cuStreamEndCapture") && bind(graphs.get_nodes, "cuGraphGetNodes") &&
+      bind(graphs.get_node_type, "cuGraphNodeGetType") &&
+      bind(graphs.add_child, "cuGraphAddChildGraphNode") && bind(graphs.destroy_node, "cuGraphDestroyNode") &&
+      bind(graphs.destroy, "cuGraphDestroy");
   return driver;
 }
 

@@ -54,6 +54,20 @@ struct CudaDriver {
   Result (*thread_exchange_capture_mode)(int* mode);
   const char* missing_call;
 
+  // Only cudnnBackendPopulateCudaGraph and its update need these, and ZLUDA does not implement them all.
+  struct GraphCalls {
+    Result (*stream_create)(void** stream, unsigned flags);
+    Result (*stream_destroy)(void* stream);
+    Result (*begin_capture)(void* stream, int mode);
+    Result (*end_capture)(void* stream, void** graph);
+    Result (*get_nodes)(void* graph, void** nodes, size_t* count);
+    Result (*get_node_type)(void* node, int* type);
+    Result (*add_child)(void** node, void* graph, void* const* dependencies, size_t count, void* child);
+    Result (*destroy_node)(void* node);
+    Result (*destroy)(void* graph);
+    bool are_bound;
+  } graphs;
+
   // The driver of `zdnn run --host-cuda`. Nothing needs staging, but its streams can be captured.
   bool has_only_host_memory;
 

@@ -19,6 +19,8 @@ class CudaEngine : public gpu::KernelEngine {
   using KernelEngine::KernelEngine;
 
   bool takes_workspace() const override { return true; }
+
+  bool can_edit_graphs = false;
 };
 
 // ZLUDA's compute capability is a setting of the user's, so only the name tells.
@@ -38,10 +40,17 @@ const Engine* make_engine(const CudaContext& context, bool for_zluda, bool with_
   const std::string details =
       cat({context.device_name, ", profile ", profile.name, with_cublas ? ", with cuBLAS" : ""});
   ZDNN_TRACE("engine cuda: ", details);
-  return new CudaEngine("cuda (" + details + ")", providers, profile);
+  auto* engine = new CudaEngine("cuda (" + details + ")", providers, profile);
+  engine->can_edit_graphs = context.driver.graphs.are_bound && !is_zluda(context);
+  return engine;
 }
 
 }  // namespace
+
+bool can_edit_graphs(const Engine& engine) {
+  const auto* cuda = dynamic_cast<const CudaEngine*>(&engine);
+  return cuda && cuda->can_edit_graphs;
+}
 
 const Engine& cuda_engine(const CudaContext& context, const CudaSettings& settings) {
   // Never destroyed, because exit handlers may still call cuDNN.

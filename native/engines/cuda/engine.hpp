@@ -13,6 +13,9 @@ struct CudaSettings {
   bool may_use_cublas = setting_switch("ZDNN_CUBLAS", true);
 };
 
+// Whether it is a CUDA engine whose driver can add nodes to a graph.
+bool can_edit_graphs(const Engine& engine);
+
 // The context has no obstacle.
 const Engine& cuda_engine(const CudaContext& context, const CudaSettings& settings);
 

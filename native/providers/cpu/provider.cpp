@@ -9,7 +9,9 @@ const Provider& provider() {
     serve_convolution(*made);
     serve_ctc(*made);
     serve_elementwise(*made);
+    serve_grouped_matmul(*made);
     serve_heads(*made);
+    serve_indexed_rows(*made);
     serve_matmul(*made);
     serve_normalization(*made);
     serve_pooling(*made);
