@@ -14,7 +14,7 @@ from launching import DLOPEN_AND_PRINT_VERSIONS, build, build_decoy, build_libra
 from zdnn.cli import main
 
 # NVIDIA's library has this function, and zdnn refuses it.
-REFUSED = "cudnnCausalConv1dForward"
+REFUSED = "cudnnGetBackdoor"
 
 
 def importer(folder, library, functions, symbol_version="libcudnn.so.9"):

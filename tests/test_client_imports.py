@@ -16,12 +16,6 @@ CLIENTS = {
     client: (int(major), {f"cudnn{name}" for name in names.split()}) for client, major, names in _SECTIONS
 }
 
-# zdnn's work cannot be a node of a CUDA graph, and no engine of zdnn claims that it can.
-CUDA_GRAPHS = "Backend(Populate|Update)CudaGraph"
-# Entry points beside the graph API, newer than cuDNN 9.19.
-NEWER = "Gnn|CausalConv1d"
-KNOWN_GAPS = {"nvidia-cudnn-frontend-1.35.1": f"{CUDA_GRAPHS}|{NEWER}"}
-
 
 @pytest.mark.parametrize("client", [client for client in CLIENTS if not client.endswith("eager")])
 def test_implemented(client):
@@ -29,7 +23,7 @@ def test_implemented(client):
     # OpenCV's source uses some functions only when it is built for cuDNN 8.
     dropped = names - set(load_major(major).functions)
     missing = (names - dropped - implemented_functions(major)) | (dropped - implemented_functions(8))
-    assert missing == {name for name in names if client in KNOWN_GAPS and re.search(KNOWN_GAPS[client], name)}
+    assert missing == set()
 
 
 def test_cudarc_resolves_everything_that_it_looks_up_at_once():

@@ -43,3 +43,18 @@ def assert_gradient_at(tensor: Tensor, forward: Callable[[], Array], dy: Array, 
 
     assert_gradient(with_values, original, dy, gradient, directions=2)
     tensor.write(original)
+
+
+def measured_gradients(loss: Callable[..., float], inputs: dict[str, Array]) -> dict[str, Array]:
+    """The gradients of `loss(**inputs)`, which computes in f64, by central differences. For small inputs."""
+
+    def slope(name: str, index: tuple[int, ...]) -> float:
+        nudge = np.zeros(inputs[name].shape)
+        nudge[index] = _STEP
+        above, below = (loss(**inputs | {name: inputs[name] + step}) for step in (nudge, -nudge))
+        return (above - below) / (2 * _STEP)
+
+    return {
+        name: np.reshape([slope(name, index) for index in np.ndindex(values.shape)], values.shape)
+        for name, values in inputs.items()
+    }
