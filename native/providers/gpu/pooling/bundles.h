@@ -4,7 +4,8 @@
 #include "providers/gpu/kernel/packs.h"
 #include "providers/gpu/pooling/shape.h"
 
-enum { kBundle = WIDE ? (int)kPackSize : (int)kSingleBundle, kBundlePacks = kBundle / kPackSize };
+enum { kBundle = PLANAR ? kPackSize / 2 : WIDE ? (int)kPackSize : (int)kSingleBundle };
+enum { kBundlePacks = WIDE ? 1 : kBundle, kTapWords = (kBundle + 3) / 4 };
 
 #define FOR_EACH_CHANNEL(c) UNROLL for (int c = 0; c < kBundle; ++c)
 #define FOR_EACH_BUNDLE_PACK(p) UNROLL for (int p = 0; p < kBundlePacks; ++p)
@@ -25,7 +26,7 @@ FUNCTION u32 pooling_thread(void) { return (u32)block_x() * kPoolThreads + threa
 
 FUNCTION Place place_of(PoolShape shape, u32 thread) {
   Place place;
-  place.inner = take_digit(&thread, shape.inner);
+  place.inner = PLANAR ? 0 : take_digit(&thread, shape.inner);
   place.width = take_digit(&thread, shape.width.written);
   place.height = take_digit(&thread, shape.height.written);
   place.depth = take_digit(&thread, shape.depth.written);
@@ -72,7 +73,7 @@ FUNCTION Span window_within(PoolAxis axis, int position, int begin, int end) {
 }
 
 // An average's divisor is the product of this along each axis.
-FUNCTION real counted_taps(PoolAxis axis, int position, int mode) {
+FUNCTION int counted_taps(PoolAxis axis, int position, int mode) {
   const bool pads = mode == kPoolAverageWithPadding;
   const Span span = window_within(axis, position, pads ? -axis.pad : 0, pads ? axis.padded_end : axis.src);
   return span.end > span.begin ? span.end - span.begin : 1;
@@ -96,15 +97,35 @@ FUNCTION void widen_bundle(real* values, const Pack* packs, int type) {
   FOR_EACH_BUNDLE_PACK(p) widen_pack(values + p * kPackSize, packs[p], type);
 }
 
+FUNCTION int byte_of(const u32* words, int index) { return words[index / 4] >> index % 4 * 8 & 0xff; }
+
+// These two move the taps of bundle number `bundle` at once.
+FUNCTION void load_byte_taps(u32* words, GLOBAL const void* tensor, i64 bundle) {
+  if (kBundle == 2) {
+    words[0] = ((GLOBAL const u16*)tensor)[bundle];
+  } else {
+    load_words(words, (GLOBAL const u8*)tensor + bundle * kBundle, kTapWords);
+  }
+}
+
+FUNCTION void store_byte_taps(GLOBAL void* tensor, i64 bundle, const int* taps) {
+  u32 words[kTapWords] = {0};
+  FOR_EACH_CHANNEL(c) words[c / 4] |= (u32)(u8)taps[c] << c % 4 * 8;
+  if (kBundle == 2) {
+    ((GLOBAL u16*)tensor)[bundle] = words[0];
+  } else {
+    store_words((GLOBAL u8*)tensor + bundle * kBundle, words, kTapWords);
+  }
+}
+
 // Taps are laid out like dst. Bytes are read as unsigned: a negative one matches no tap either way.
 FUNCTION void load_taps(int* taps, GLOBAL const void* tensor, bool are_bytes, PoolShape shape, Place place,
                         u32 pixel) {
   const i64 origin = origin_of(shape.dst, place);
   if (WIDE) {
-    u32 words[kBundle / 4];
-    load_words(words, (GLOBAL const u8*)tensor + (origin + offset_of(shape.dst, place, pixel, 0)) * kBundle,
-               kBundle / 4);
-    FOR_EACH_CHANNEL(c) taps[c] = words[c / 4] >> c % 4 * 8 & 0xff;
+    u32 words[kTapWords];
+    load_byte_taps(words, tensor, origin + offset_of(shape.dst, place, pixel, 0));
+    FOR_EACH_CHANNEL(c) taps[c] = byte_of(words, c);
   } else if (are_bytes) {
     FOR_EACH_CHANNEL(c) taps[c] = ((GLOBAL const u8*)tensor + origin)[offset_of(shape.dst, place, pixel, c)];
   } else {
@@ -115,11 +136,7 @@ FUNCTION void load_taps(int* taps, GLOBAL const void* tensor, bool are_bytes, Po
 FUNCTION void store_taps(GLOBAL void* tensor, PoolShape shape, Place place, u32 pixel, const int* taps) {
   const i64 origin = origin_of(shape.dst, place);
   if (WIDE) {
-    u32 words[kBundle / 4] = {0};
-    FOR_EACH_CHANNEL(c) words[c / 4] |= (u32)(u8)taps[c] << c % 4 * 8;
-    store_words((GLOBAL u8*)tensor + (origin + offset_of(shape.dst, place, pixel, 0)) * kBundle, words,
-                kBundle / 4);
-    return;
+    return store_byte_taps(tensor, origin + offset_of(shape.dst, place, pixel, 0), taps);
   }
   FOR_EACH_CHANNEL(c) {
     const i64 offset = origin + offset_of(shape.dst, place, pixel, c);

@@ -1,40 +1,17 @@
 // Each window's maximum, its average, or the tap of its first maximum. A window without a candidate has the
 // maximum minus infinity and the tap -1.
-#include "providers/gpu/pooling/bundles.h"
+#include "providers/gpu/pooling/findings.h"
 
 // How many pixels of a row are loaded before any is used.
 enum { kPixelsInFlight = WIDE ? 3 : 1 };
-
-// What a thread has found in its window so far, for each channel.
-typedef struct {
-  real result[kBundle];
-  real squares[kBundle];  // For a maximum. Their sum is the cheapest record of whether there was a NaN.
-  int tap[kBundle];
-} Findings;
-
-FUNCTION void absorb(Findings* found, const real* values, int tap, int mode, bool propagates_nan) {
-  FOR_EACH_CHANNEL(c) {
-    if (mode == kPoolMaximum) {
-      found->result[c] = larger_real(found->result[c], values[c]);
-      found->squares[c] = fused(values[c], values[c], found->squares[c]);
-    } else if (mode == kPoolTaps) {
-      const bool wins = displaces(values[c], found->result[c], propagates_nan);
-      found->result[c] = wins ? values[c] : found->result[c];
-      found->tap[c] = wins ? tap : found->tap[c];
-    } else {
-      found->result[c] += values[c];
-    }
-  }
-}
 
 // Visits the window backwards, as `displaces` wants. `mode` is a constant, so each call has its own loop.
 FUNCTION Findings scan_window(GLOBAL const Pack* src, PoolShape shape, Place place, int mode) {
   const Span planes = window_within(shape.depth, place.depth, 0, shape.depth.src);
   const Span rows = window_within(shape.height, place.height, 0, shape.height.src);
   const Span columns = window_within(shape.width, place.width, 0, shape.width.src);
-  const bool adds = mode != kPoolMaximum && mode != kPoolTaps;
-  Findings found;
-  FOR_EACH_CHANNEL(c) found.result[c] = adds ? 0 : -INFINITE, found.squares[c] = 0, found.tap[c] = -1;
+  const bool adds = adds_up(mode);
+  Findings found = nothing_found(mode);
   real earlier_rows[kBundle] = {0};  // A large window's sum keeps its digits if each row is summed alone.
 
   NO_UNROLL for (int d = planes.end - 1; d >= planes.begin; --d) {
@@ -53,7 +30,7 @@ FUNCTION Findings scan_window(GLOBAL const Pack* src, PoolShape shape, Place pla
           if (last - i < columns.begin) continue;
           real values[kBundle];
           widen_bundle(values, packs[i], shape.type);
-          absorb(&found, values, row_tap + last - i, mode, shape.propagates_nan);
+          FOR_EACH_CHANNEL(c) absorb(&found, c, values[c], row_tap + last - i, mode, shape.propagates_nan);
         }
       }
       if (adds) FOR_EACH_CHANNEL(c) earlier_rows[c] += found.result[c], found.result[c] = 0;
@@ -74,9 +51,7 @@ KERNEL(kPoolThreads)(GLOBAL const Pack* src, GLOBAL void* dst, PoolShape shape) 
   }
   if (shape.mode == kPoolMaximum) {
     found = scan_window(src, shape, place, kPoolMaximum);
-    FOR_EACH_CHANNEL(c) {
-      if (shape.propagates_nan && found.squares[c] != found.squares[c]) found.result[c] = NOT_A_NUMBER;
-    }
+    restore_nans(&found, shape.propagates_nan);
   } else {
     found = scan_window(src, shape, place, kPoolAverageWithPadding);
     const real count = counted_taps(shape.depth, place.depth, shape.mode) *

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "providers/gpu/pooling/shape.h"
 #include "providers/gpu/provider.hpp"
 #include "providers/gpu/reduction/operands.hpp"
@@ -56,7 +57,7 @@ class Pooler {
   void forward(PlanBuilder& builder, const char* name, int mode, const Tensor& src, const Output& dst) const {
     const Tensor input = packed_as(builder, src, src_);
     produce_packed(builder, dst, mode == kPoolTaps ? taps() : dst_, [&](const Tensor& result) {
-      add_launch(builder, name, "pool_forward", mode, dst_.dims, {reads(input), writes(result)});
+      add_launch(builder, name, false, mode, {reads(input), writes(result)});
     });
   }
 
@@ -66,8 +67,8 @@ class Pooler {
     const Tensor given_taps = packed_as(builder, chosen, taps()),
                  gradients = packed_as(builder, diff_dst, dst_);
     produce_packed(builder, diff_src, src_, [&](const Tensor& result) {
-      add_launch(builder, chosen ? "max pooling backward" : "average pooling backward", "pool_backward",
-                 chosen ? kPoolTaps : mode_of(pooling_), src_.dims,
+      add_launch(builder, chosen ? "max pooling backward" : "average pooling backward", true,
+                 chosen ? kPoolTaps : mode_of(pooling_),
                  {reads(given_taps), reads(gradients), writes(result)});
     });
   }
@@ -77,11 +78,37 @@ class Pooler {
     return is_planar_ ? Layout::packed(type, dims) : Layout::channels_last(type, dims);
   }
 
+  int64_t wide_size() const { return kWidePackBytes / size_of(src_.type); }
+
   // 1 for the single kernels.
   int64_t pack_size(int mode) const {
-    const int64_t wide_size = kWidePackBytes / size_of(src_.type);
     const bool knows_types = src_.type != DataType::f64 && (mode != kPoolTaps || has_byte_taps_);
-    return !is_planar_ && knows_types && src_.dims[1] % wide_size == 0 ? wide_size : 1;
+    if (!knows_types) return 1;
+    if (!is_planar_) return src_.dims[1] % wide_size() == 0 ? wide_size() : 1;
+    const bool has_whole_packs =
+        is_halving() && lead(1) == 1 && src_.dims[3] % wide_size() == 0 && src_.dims[3] == 2 * dst_.dims[3];
+    return has_whole_packs ? wide_size() : 1;
+  }
+
+  // These two are as halving.h describes them.
+  int64_t lead(int axis) const { return pooling_.pads_before[axis] + kHalvingSlots - pooling_.window[axis]; }
+
+  bool is_halving() const {
+    const auto halves = [&](int axis) {
+      const int64_t taps = pooling_.window[axis];
+      return pooling_.strides[axis] == 2 && (taps == 2 || taps == 3) && lead(axis) <= 1;
+    };
+    const int64_t packs = std::max(src_.count(), 2 * dst_.count()) / wide_size();
+    return pooling_.window.size() == 2 && halves(0) && halves(1) && packs <= INT32_MAX;
+  }
+
+  // The dimensions of what the threads of a halving write: bundles of dst, or cells of diff_src.
+  Dims written_in_halving(bool is_backward) const {
+    Dims written = dst_.dims;
+    if (is_backward) {
+      for (int axis : {0, 1}) written[axis + 2] = ceil_div(src_.dims[axis + 2] + 1 - lead(axis), 2);
+    }
+    return is_planar_ ? written.with(3, src_.dims[3] / wide_size()) : written;
   }
 
   PoolStrides strides(const Dims& dims, int64_t pack_size) const {
@@ -105,10 +132,13 @@ class Pooler {
     return axis;
   }
 
-  void add_launch(PlanBuilder& builder, const char* name, const std::string& family, int mode,
-                  const Dims& written, const std::vector<Use>& uses) const {
-    const int64_t pack = pack_size(mode), channels = is_planar_ ? written[0] * written[1] : written[1];
-    const int64_t bundles = ceil_div(channels, pack > 1 ? pack : int64_t{kSingleBundle});
+  void add_launch(PlanBuilder& builder, const char* name, bool is_backward, int mode,
+                  const std::vector<Use>& uses) const {
+    const int64_t pack = pack_size(mode);
+    const bool halves = pack > 1 && is_halving();
+    const Dims written = halves ? written_in_halving(is_backward) : is_backward ? src_.dims : dst_.dims;
+    const int64_t channels = is_planar_ ? written[0] * written[1] : written[1];
+    const int64_t bundles = ceil_div(channels, pack == 1 ? int64_t{kSingleBundle} : is_planar_ ? 1 : pack);
     PoolShape shape{};
     shape.src = strides(src_.dims, pack);
     shape.dst = strides(dst_.dims, pack);
@@ -127,8 +157,9 @@ class Pooler {
     std::vector<Argument> arguments;
     for (const Use& use : uses) arguments.push_back(pack > 1 ? aligned(use, kWidePackBytes) : use);
     arguments.push_back(fixed(shape));
-    const std::string kernel =
-        family + (pack > 1 ? "_wide_" : "_single_") + std::to_string(8 * size_of(src_.type));
+    const char* form = pack == 1 ? "_single_" : is_planar_ ? "_planar_" : "_wide_";
+    const std::string kernel = cat(
+        {halves ? "halving_" : "pool_", is_backward ? "backward" : "forward", form, 8 * size_of(src_.type)});
     launch(builder, name,
            {Kernel::shipped(kernel), {ceil_div(shape.threads, kPoolThreads), 1, 1}, kPoolThreads}, arguments);
   }
