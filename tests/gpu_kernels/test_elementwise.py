@@ -20,6 +20,7 @@ SHAPES = {
     "ragged_tiles": (2, 80, 9, 8),
     "odd_everything": (2, 67, 5, 15),
     "planes_of_49": (3, 96, 7, 7),
+    "planes_of_49_in_ragged_tiles": (2, 200, 7, 7),
     "three_channels": (2, 3, 40, 40),
     "filter": (3, 520, 3, 3),
     "vectors_of_two": (1, 34, 6, 11),

@@ -1,5 +1,7 @@
 #include "providers/gpu/elementwise/ptx_writer.hpp"
 
+#include <optional>
+
 #include "base/status.hpp"
 
 namespace zdnn::gpu {
@@ -22,6 +24,24 @@ std::string definition_of(const std::string& function, DataType real) {
   ZDNN_ASSERT(name != std::string::npos);
   const size_t begin = module.rfind(".func", name), end = module.find("\n}\n", name);
   return module.substr(begin, end - begin) + "\n}\n";
+}
+
+// NVIDIA's driver does not inline a function that is called many times, and the calls keep one element's
+// arithmetic from overlapping the next's. This gives a function's body as a scope to paste in the place of a
+// call, if the function has no labels and maps 32 bits to 32 bits.
+std::optional<std::string> pasted(const std::string& definition, const Value& operand, const Value& result) {
+  const size_t load = definition.find("ld.param.b32"), store = definition.find("st.param.b32");
+  if (load == std::string::npos || store == std::string::npos || definition.find(':') != std::string::npos)
+    return std::nullopt;
+
+  const auto between = [&](size_t begin, size_t end) { return definition.substr(begin, end - begin); };
+  const auto register_after = [&](size_t place) {
+    const size_t begin = definition.find('%', place);
+    return between(begin, definition.find_first_of(",;", begin));
+  };
+  return cat({between(definition.find('{'), load), "mov.b32 ", register_after(load), ", ", operand,
+              between(definition.find(';', load), store), "mov.b32 ", result, ", ", register_after(store),
+              ";\n}\n"});
 }
 
 }  // namespace
@@ -64,7 +84,13 @@ Value PtxWriter::call(int bits, const std::string& function, DataType real,
   std::vector<Value>& results = known_[name + " " + listed(operands)];
   if (!results.empty()) return results[0];
   results.push_back(new_register(bits));
-  functions_.emplace(name, real);
+  std::string& definition = definitions_[name];
+  if (definition.empty()) definition = definition_of(name, real);
+  if (const auto scope = operands.size() == 1 ? pasted(definition, operands[0], results[0]) : std::nullopt) {
+    body_ += *scope;
+    return results[0];
+  }
+  called_.insert(name);
 
   body_ += "{\n";
   std::vector<std::string> parameters;
@@ -92,7 +118,7 @@ Value PtxWriter::shared_memory() {
 std::string PtxWriter::module(const std::string& kernel_name, int threads) const {
   std::string text = ".version 7.0\n.target sm_80\n.address_size 64\n";
   if (uses_shared_memory_) text += ".extern .shared .align 16 .b8 launch_shared[];\n";
-  for (const auto& [function, real] : functions_) text += definition_of(function, real);
+  for (const std::string& function : called_) text += definitions_.at(function);
   text += cat(
       {".visible .entry ", kernel_name, "(", listed(parameters_), ")\n.maxntid ", threads, ", 1, 1\n{\n"});
   for (const auto& [bits, count] : register_counts_) {

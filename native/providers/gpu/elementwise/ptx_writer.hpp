@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -59,7 +60,8 @@ class PtxWriter {
   std::vector<std::string> parameters_;
   std::string parameter_loads_, body_;
   std::map<int, int> register_counts_;                         // By their bits.
-  std::map<std::string, DataType> functions_;                  // Those that are called, by name.
+  std::map<std::string, std::string> definitions_;             // Of the functions that are used, by name.
+  std::set<std::string> called_;                               // The functions that are not pasted in.
   std::unordered_map<std::string, std::vector<Value>> known_;  // By the instruction without its results.
   bool uses_shared_memory_ = false;
 };

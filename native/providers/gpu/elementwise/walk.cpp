@@ -17,6 +17,14 @@ int fastest_axis(const Dims& strides) {
 
 bool repeats(const Stream& stream) { return std::count(stream.strides.begin(), stream.strides.end(), 0) > 0; }
 
+// Whether the stream starts where `width` elements can move together, and steps of `strides` keep it so.
+bool stays_aligned(const Stream& stream, const Dims& strides, int width) {
+  const int64_t alignment = stream.alignment_for(width);
+  const auto keeps_alignment = [&](int64_t stride) { return stride * stream.size() % alignment == 0; };
+  return stream.tensor.offset % alignment == 0 &&
+         std::all_of(strides.begin(), strides.end(), keeps_alignment);
+}
+
 }  // namespace
 
 Walk::Walk(CompiledMap& map, const std::vector<Output>& outputs)
@@ -60,10 +68,13 @@ bool Walk::is_in_order(const Stream& stream) const {
 
 bool Walk::has_vectors_along(int axis, const Stream& stream, int width) const {
   if (!stream.tensor || stream.strides[axis] != 1 || dims[axis] % width != 0) return false;
-  const int64_t alignment = stream.alignment_for(width);
-  const auto keeps_alignment = [&](int64_t stride) { return stride * stream.size() % alignment == 0; };
-  const Dims others = stream.strides.erased(axis);
-  return stream.tensor.offset % alignment == 0 && std::all_of(others.begin(), others.end(), keeps_alignment);
+  return stays_aligned(stream, stream.strides.erased(axis), width);
+}
+
+bool Walk::has_vectors_across_rows(int axis, const Stream& stream, int width) const {
+  const int other = 1 - axis;
+  if (!stream.tensor || stream.strides[axis] != 1 || stream.strides[other] != dims[axis]) return false;
+  return dims[other] % width == 0 && stays_aligned(stream, stream.strides.from(2), width);
 }
 
 bool Walk::has_vectors_in_order(const Stream& stream, int width) const {

@@ -39,6 +39,8 @@ struct Walk {
   // in one row along `axis`, or for groups that follow the walk's order from one row into the next.
   bool has_vectors_along(int axis, const Stream& stream, int width) const;
   bool has_vectors_in_order(const Stream& stream, int width) const;
+  // The same for rows along axis 0 or 1 that follow each other along the other of the two.
+  bool has_vectors_across_rows(int axis, const Stream& stream, int width) const;
   // The bytes of the largest element among tensors that do not repeat.
   int64_t largest_element() const;
   // An axis that a large input runs along much faster than along axis 0, if there is one.

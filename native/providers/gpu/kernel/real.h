@@ -18,6 +18,12 @@ FUNCTION real reciprocal(real value) {
   asm("rcp.approx.f32 %0, %1;" : "=f"(value) : "f"(value));
   return value;
 }
+
+// The same in one instruction instead of seven, with 0 for a subnormal argument or result.
+FUNCTION real normal_reciprocal(real value) {
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(value));
+  return value;
+}
 #else
 typedef double real;
 typedef u64 real_bits;
@@ -26,6 +32,7 @@ enum { kFractionBits = 52, kExponentBias = 1023 };
 #define REAL_BUILTIN(name) __builtin_##name
 
 FUNCTION real reciprocal(real value) { return 1 / value; }
+FUNCTION real normal_reciprocal(real value) { return 1 / value; }
 #endif
 
 #define INFINITE REAL_BUILTIN(inf)()

@@ -21,7 +21,7 @@ FUNCTION real exp_of_sum(real x, real low) {
   const real log2e = LOG2E_0, log2e_low = LOG2E_0 - log2e;
   const real exponent = x * log2e;
   const real lost = fused(x, log2e_low, fused(x, log2e, -exponent));
-  const real result = power_of_two(exponent) * fused(lost, LN2_0, 1 + low);
+  const real result = normal_power_of_two(exponent) * fused(lost, LN2_0, 1 + low);
   // As on the CPU, results too small to be normal floats are 0.
   return x < -87.33f ? 0 : x > 89 ? INFINITE : result;
 }
@@ -59,7 +59,7 @@ FUNCTION Factors factors_of(real x) {
 // log(m) is 2 atanh((m - 1) / (m + 1)).
 EXPORTED real FOR_REAL(log)(real x) {
   const Factors factors = factors_of(x);
-  const real s = (factors.mantissa - 1) * reciprocal(factors.mantissa + 1);
+  const real s = (factors.mantissa - 1) * normal_reciprocal(factors.mantissa + 1);
   const real result = fused(factors.exponent, LN2_0, 2 * fused(s * s * s, atanh_tail(s * s), s));
   return x == 0 ? -INFINITE : x < 0 ? NOT_A_NUMBER : x < INFINITE ? result : x;
 }
@@ -74,13 +74,13 @@ EXPORTED real FOR_REAL(sigmoid)(real x) { return reciprocal(1 + exp_of_sum(-x, 0
 
 EXPORTED real FOR_REAL(tanh)(real x) {
   const real near = x * fused(x * x, tanh_tail(x * x), 1);
-  const real far = fused(-2, FOR_REAL(sigmoid)(-2 * absolute(x)), 1);
+  const real far = fused(-2, normal_reciprocal(1 + exp_of_sum(2 * absolute(x), 0)), 1);
   return absolute(x) < (real)0.6 ? near : with_sign_of(far, x);
 }
 
 // x is not negative.
 FUNCTION real erfc_of_positive(real x) {
-  const real inverse = reciprocal(x + 3), square = x * x;
+  const real inverse = normal_reciprocal(x + 3), square = x * x;
   const real gaussian = exp_of_sum(-square, fused(-x, x, square));
   return erfc_factor(fused(-6, inverse, 1)) * inverse * gaussian;
 }
