@@ -61,6 +61,24 @@ def test_inference_in_place_is_one_launch(cudnn, dtype, name):
     assert len(kernels) == 1
 
 
+def test_many_odd_planes_move_in_packs(cudnn):
+    layer = BatchNorm(cudnn, dims=(67, 1280, 7, 7), dtype=HALF)
+    with launched(cudnn) as kernels:
+        layer.check_forward()
+        layer.check_backward()
+        check_inference(
+            cudnn,
+            "SPATIAL",
+            layer.x,
+            cudnn.output(layer.dims, HALF),
+            make_parameters(cudnn, layer.x, "SPATIAL"),
+        )
+    assert {kernel for kernel in kernels if kernel.endswith("_16")} == {
+        "normalize_columns_16",
+        "sum_columns_16",
+    }
+
+
 @every_shape
 def test_large_mean_costs_no_digits(cudnn, name):
     layer, mean, inverse = saved_statistics(cudnn, name, lambda x: x + 1e6)

@@ -20,6 +20,8 @@ SHAPES = {
     "layer": (rows("LAYER", 70, 776), "rows", True),
     "rms": (rows("RMS", 301, 24), "rows", True),
     "rows-of-a-block": (rows("LAYER", 5, 4096), "rows", True),
+    "rows-of-a-long-share": (rows("LAYER", 7, 5000), "rows", True),
+    "longest-rows-of-a-block": (rows("RMS", 3, 8192), "rows", True),
     "long-rows": (rows("LAYER", 3, 9000), "rows", False),
     "odd-rows": (rows("RMS", 9, 77), "single", False),
     "no-parameters": (Shape("LAYER", (9, 40, 1, 1), (9, 1, 1, 1), None), "rows", True),
@@ -52,7 +54,14 @@ def test_backward(cudnn, dtype, name):
     shape, _, is_fused = SHAPES[name]
     with launched(cudnn) as kernels:
         Norm(cudnn, shape, dtype, has_bias=shape.mode != "RMS").check_backward()
-    assert (kernels[0] == variant("row_gradients", "rows", dtype)) == is_fused
+    family = "row_gradients_long" if shape.x[1] > 4096 else "row_gradients"
+    assert (kernels[0] == variant(family, "rows", dtype)) == is_fused
+
+
+@pytest.mark.parametrize("length", [320, 77])
+def test_rows_enough_for_smaller_teams(cudnn, length):
+    """So it is on the emulated device, which has few multiprocessors."""
+    Norm(cudnn, rows("LAYER", 801, length), HALF).check_forward()
 
 
 @pytest.mark.parametrize(

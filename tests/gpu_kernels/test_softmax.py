@@ -16,9 +16,12 @@ SHAPES = {
     "rows": ((5, 1000, 1, 1), "rows", 1),
     "rows-in-batches": ((2, 17_000, 1, 1), "rows", 1),
     "rows-in-pieces": ((1, 75_016, 1, 1), "rows", 2),
+    "shortest-ragged-rows": ((19, 265, 1, 1), "rows", 1),
+    "ragged-rows": ((9, 1027, 1, 1), "rows", 1),
+    "ragged-rows-in-pieces": ((2, 75_013, 1, 1), "rows", 2),
     "columns": ((2, 21, 5, 24), "columns", 1),
     "columns-in-pieces": ((1, 9001, 1, 8), "columns", 2),
-    "odd-rows": ((9, 77, 1, 1), "single", 1),
+    "odd-rows": ((9, 67, 1, 1), "single", 1),
     "odd-columns-in-pieces": ((1, 5003, 1, 3), "single", 2),
     "one-class": ((2, 1, 3, 1), "single", 1),
 }
@@ -50,7 +53,7 @@ def test_backward(cudnn, algorithm, dtype, name):
     assert kernels == [variant("softmax_gradient", form, dtype)] * launches
 
 
-@pytest.mark.parametrize("dims", [(5, 40, 1, 1), (5, 40_000, 1, 1), (5, 30, 1, 4)], ids=str)
+@pytest.mark.parametrize("dims", [(5, 40, 1, 1), (5, 40_000, 1, 1), (5, 1001, 1, 1), (5, 30, 1, 4)], ids=str)
 @both_algorithms
 def test_special_values_in_place(cudnn, algorithm, dims):
     values = cudnn.random.normal(dims)

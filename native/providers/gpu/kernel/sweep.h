@@ -4,8 +4,13 @@
 #include "providers/gpu/kernel/packs.h"
 #include "providers/gpu/kernel/team.h"
 
+// A kernel may set BATCH itself, if its launch sizes the teams to match.
+#ifndef BATCH
+#define BATCH (WIDE ? kWideBatch : kSingleBatch)
+#endif
+
 // Element j of a pack belongs to the group's result j % kResults.
-enum { kBatch = WIDE ? kWideBatch : kSingleBatch, kResults = COLUMNS ? kPackSize : 1 };
+enum { kBatch = BATCH, kResults = COLUMNS ? kPackSize : 1 };
 
 #define FOR_EACH_PACK(i) UNROLL for (int i = 0; i < kBatch; ++i)
 #define FOR_EACH_ELEMENT(j) UNROLL for (int j = 0; j < kPackSize; ++j)

@@ -4,6 +4,7 @@
 
 #include "ops/normalization_shapes.hpp"
 #include "providers/gpu/normalization/forward.hpp"
+#include "providers/gpu/normalization/options.h"
 #include "providers/gpu/reduction/sums.hpp"
 
 namespace zdnn::gpu {
@@ -56,8 +57,16 @@ void backward_by_channels(PlanBuilder& builder, const NormalizeBackward& work, c
 void backward_by_rows(PlanBuilder& builder, const NormalizeBackward& work, const Layout& layout,
                       const Pass& pass, const Dims& columns) {
   const NormGradients& gradients = work.gradients;
+  // A team is the fewest threads whose shares cover a row.
+  const bool is_long = columns.product() > kSweepThreads * kShortRowShare;
+  const Kernel& kernel = pass.kernel(is_long ? "row_gradients_long" : "row_gradients");
+  Sweep sweep = pass.sweep();
+  sweep.batches = 1;
+  sweep.team.bits = 1;
+  while ((is_long ? kLongRowShare : kShortRowShare) << sweep.team.bits < columns.product()) ++sweep.team.bits;
   // A block's partial gradients cost as much memory traffic as a few rows, so it takes several turns.
-  const int64_t turns = pass.blocks(), multiprocessors = profile_of(builder).multiprocessors;
+  const int64_t turns = ceil_div(sweep.groups, kSweepThreads >> sweep.team.bits);
+  const int64_t multiprocessors = profile_of(builder).multiprocessors;
   const bool keeps_sums = gradients.diff_scale || gradients.diff_shift;
   const int64_t blocks = keeps_sums ? std::min(ceil_div(turns, 2), 2 * multiprocessors) : turns;
   const Layout kept = beside(layout, kept_dims(work)), sums = beside(layout, columns);
@@ -70,12 +79,12 @@ void backward_by_rows(PlanBuilder& builder, const NormalizeBackward& work, const
   };
   const Layout scale = work.scale ? result_layout(layout, work.scale) : sums;
   produce_packed(builder, *gradients.diff_src, layout, [&](const Tensor& diff_src) {
-    launch(builder, kStep, {pass.kernel("row_gradients"), {blocks, 1, 1}, kSweepThreads},
+    launch(builder, kStep, {kernel, {blocks, 1, 1}, kSweepThreads},
            {pass.in_packs(input(work.src, layout)), pass.in_packs(input(work.diff_dst, layout)),
             input(work.statistics.mean, kept), input(work.statistics.inverse_deviation, kept),
             pass.in_packs(input(work.scale, scale)), fixed(stored_type(scale.type)),
-            pass.in_packs(writes(diff_src)), writes(partial_scale), writes(partial_shift),
-            fixed(pass.sweep()), fixed<u32>(turns)},
+            pass.in_packs(writes(diff_src)), writes(partial_scale), writes(partial_shift), fixed(sweep),
+            fixed<u32>(turns)},
            true);
   });
   if (!keeps_sums) return;
@@ -120,12 +129,12 @@ Answer<> take_normalize_backward(PlanBuilder& builder, const NormalizeBackward& 
 
   const Layout rows = work.src.layout.compact(swept_type(type, *work.gradients.diff_src));
   const Pass pass(profile_of(builder), Runs::of(rows, kept), rows.type, Pass::Aim::reduce);
-  const bool has_short_rows =
-      pass.fits() && pass.is_last() && pass.is_rows() && pass.shape()[1] == 1 && pass.sweep().batches == 1;
+  const bool has_rows_for_a_block = pass.fits() && pass.is_last() && pass.is_rows() && pass.shape()[1] == 1 &&
+                                    pass.shape()[3] <= kSweepThreads * kLongRowShare;
   const bool varies_by_column = std::all_of(parameters, std::end(parameters), [&](const Tensor& given) {
     return !given || given.dims() == columns;
   });
-  if (has_short_rows && varies_by_column) {
+  if (has_rows_for_a_block && varies_by_column) {
     backward_by_rows(builder, work, rows, pass, columns);
   } else if (joint == kept) {
     backward_by_channels(builder, work, work.src.layout.compact(type));

@@ -153,7 +153,8 @@ void add_measurement(PlanBuilder& builder, const Normalization& normalization, c
                      const std::optional<Affine>& affine) {
   const Layout layout = swept_layout(src);
   const Tensor input = packed_as(builder, src, layout);
-  const Pass pass(profile_of(builder), Runs::of(layout, normalization.kept), layout.type, Pass::Aim::reduce);
+  const Pass pass(profile_of(builder), Runs::of(layout, normalization.kept), layout.type,
+                  normalization.centred ? Pass::Aim::centre : Pass::Aim::reduce);
   const double count = layout.count() / normalization.kept.product();
   StatisticsArguments last(builder, normalization.epsilon, normalization.centred);
   last.statistics = statistics;
@@ -186,8 +187,10 @@ void add_normalized(PlanBuilder& builder, const Tensor& src, const Statistics& s
                             is_ready(statistics.mean, kept) && is_ready(deviation, kept);
   const auto access = suits_kernel ? access_to(affine, layout, kept.dims, pass) : std::nullopt;
   if (!access) {
-    return map_normalized(builder, src, statistics.mean,
-                          inverse ? inverse : inverse_deviation(deviation, epsilon), affine);
+    Expr factor = inverse ? inverse : inverse_deviation(deviation, epsilon);
+    // A root and a division for each of many elements take longer than another launch.
+    if (!inverse && layout.count() >= kManyElements) factor = builder.computed(kept, factor);
+    return map_normalized(builder, src, statistics.mean, factor, affine);
   }
   StatisticsArguments given(builder, inverse ? 0.0 : epsilon, static_cast<bool>(statistics.mean));
   given.statistics = {statistics.mean, inverse, inverse ? Tensor{} : deviation};

@@ -33,7 +33,7 @@ void add_measurement(PlanBuilder& builder, const Normalization& normalization, c
                      const Statistics& statistics, const RunningAverages& running,
                      const std::optional<Affine>& affine);
 
-// In one launch. If `statistics` has no inverse deviation, that is found from its variance and `epsilon`.
+// If `statistics` has no inverse deviation, that is found from its variance and `epsilon`.
 void add_normalized(PlanBuilder& builder, const Tensor& src, const Statistics& statistics,
                     const Expr& epsilon, const Affine& affine);
 

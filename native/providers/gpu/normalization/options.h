@@ -24,3 +24,7 @@ typedef struct {
 
 // Where the normalising kernel gets its statistics.
 enum { kMeasuresStatistics, kReadsInverseDeviation, kReadsVariance };
+
+// How many of a row's elements a thread of row_gradients.c holds. The short share needs fewer registers,
+// and the long one serves the rows that a block could not cover with the short.
+enum { kShortRowShare = 16, kLongRowShare = 32 };

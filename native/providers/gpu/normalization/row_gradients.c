@@ -3,7 +3,14 @@
 // in registers. Those are stored for each block, as [blocks, columns], for a later launch to add up.
 //
 // `mean`, `scale` and the two tensors of partial gradients may be NULL.
+#include "providers/gpu/normalization/options.h"
+
+#define BATCH (ROW_SHARE * ELEMENT_BITS / 128)
+
 #include "providers/gpu/kernel/sweep.h"
+
+// The sums leave registers for few blocks, so each loads its next rows while it works, if those fit too.
+enum { kLoadsAhead = kBatch <= kWideBatch };
 
 // A thread's part of a row.
 typedef struct {
@@ -41,26 +48,33 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL const Pack* diff_dst, GLOBA
   const float share = 1.0f / (sweep.length * kPackSize);
   float diff_scale[kBatch][kPackSize] = {{0}}, diff_shift[kBatch][kPackSize] = {{0}};
 
-  // The sums leave registers for few blocks, so each loads its next rows while it works.
+  // The scales are loaded once. Inside the loop their loads would wait behind those of the next row.
+  float scales[kBatch][kPackSize];
+  const Walk first_walk = walk_of(sweep);
+  FOR_EACH_PACK(i) {
+    fill(scales[i], 1, kPackSize);
+    if (scale && has_pack(sweep, first_walk, 0, i))
+      load_values(scales[i], scale, scale_type, position_of(sweep, first_walk, 0, i), kPackSize);
+  }
+
   Row next;
-  load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, block_x());
+  if (kLoadsAhead) load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, block_x());
   NO_UNROLL for (u32 turn = block_x(); turn < turns; turn += blocks_x()) {
     const Walk walk = walk_of_block(sweep, turn);
+    if (!kLoadsAhead) load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, turn);
     Row row = next;
-    load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, turn + blocks_x());
+    if (kLoadsAhead) load_row(&next, src, diff_dst, mean, inverse_deviation, sweep, turn + blocks_x());
 
     // The first pass sums the scaled gradient, and its product with the normalised src. The second stores.
     float sums[2] = {0, 0};
     UNROLL for (int pass = 0; pass < 2; ++pass) {
       FOR_EACH_PACK(i) {
         if (!has_pack(sweep, walk, 0, i)) continue;
-        float values[kPackSize], gradients[kPackSize], scales[kPackSize];
+        float values[kPackSize], gradients[kPackSize];
         widen_pack(values, row.src[i], sweep.type);
         widen_pack(gradients, row.diff_dst[i], sweep.type);
-        fill(scales, 1, kPackSize);
-        if (scale) load_values(scales, scale, scale_type, position_of(sweep, walk, 0, i), kPackSize);
         FOR_EACH_ELEMENT(j) {
-          const float normal = (values[j] - row.mean) * row.inverse, scaled = gradients[j] * scales[j];
+          const float normal = (values[j] - row.mean) * row.inverse, scaled = gradients[j] * scales[i][j];
           if (pass == 0) {
             diff_scale[i][j] = fused(gradients[j], normal, diff_scale[i][j]);
             diff_shift[i][j] += gradients[j];

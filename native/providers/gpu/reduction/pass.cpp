@@ -13,7 +13,7 @@ static_assert(1 << kBlockBits == kSweepThreads);
 // What memory moves at once: the least, and as much as it takes to reach its full speed.
 constexpr int64_t kSectorBytes = 32, kLineBytes = 128;
 // For each multiprocessor: enough to keep memory busy, and enough to hide a last wave that is not full.
-constexpr int64_t kEnoughBlocks = 4, kPlentyOfBlocks = 8;
+constexpr int64_t kEnoughBlocks = 4, kPlentyOfBlocks = 6;
 // Of one thread: enough to pay for combining its results, as many as take about the time of another launch,
 // and as many as it can add one after another without losing digits.
 constexpr int64_t kEnoughBatches = 4, kBatchesPerLaunch = 8, kMostBatches = 32;
@@ -43,14 +43,17 @@ Pass::Pass(const Profile& profile, const Runs& runs, DataType type, Aim aim) : r
   choose_axes(false);
   // A short fastest axis is left to the next pass if this one still shrinks the tensor enough to pay.
   const bool pays_to_spare = shape_[1] >= 16 && runs.dims.product() >= 1 << 15;
-  if (aim == Aim::reduce && is_scattered() && pays_to_spare) choose_axes(true);
+  if ((aim == Aim::reduce || aim == Aim::centre) && is_scattered() && pays_to_spare) choose_axes(true);
 
   const int64_t outer = shape_[0], runs_of_group = shape_[1];
   int64_t inner = shape_[2], run = shape_[3];
   int64_t& fastest = run > 1 ? run : inner;
   const int64_t wide_size = kWidePackBytes / size_of(type);
   const bool may_be_wide = aim != Aim::reduce_elements && type != DataType::f64;
-  if (may_be_wide && fastest % wide_size == 0) pack_size_ = wide_size;
+  // The team of such a row has a member for each element outside its whole packs.
+  const bool may_be_ragged = aim == Aim::reduce_then_store && runs_of_group == 1 && run <= INT32_MAX &&
+                             run / wide_size > kWideBatch * wide_size;
+  if (may_be_wide && (fastest % wide_size == 0 || may_be_ragged)) pack_size_ = wide_size;
   fastest /= pack_size_;
 
   fits_ = std::max({outer * inner, runs_of_group * run, inner * run}) <= INT32_MAX;
@@ -84,7 +87,13 @@ void Pass::choose_axes(bool spares_fastest) {
 }
 
 bool Pass::is_scattered() const {
-  return shape_[1] > 1 && shape_[3] > 1 && shape_[3] * size_of(type_) < 2 * kSectorBytes;
+  const int64_t runs = shape_[1], run_bytes = shape_[3] * size_of(type_);
+  if (runs == 1 || shape_[3] == 1) return false;
+  if (run_bytes < 2 * kSectorBytes) return true;
+  // Planes such as 7 x 7 hold no whole number of packs, but all the planes of an image do. Using that takes
+  // more launches, and partial results for each pixel.
+  const bool splits_packs = run_bytes % kWidePackBytes != 0 && shape_[2] * run_bytes % kWidePackBytes == 0;
+  return splits_packs && type_ != DataType::f64 && runs >= 64 && runs_.dims.product() >= kManyElements;
 }
 
 int64_t Pass::batches_of_whole_group() const {
@@ -94,9 +103,14 @@ int64_t Pass::batches_of_whole_group() const {
 void Pass::choose_team(const Profile& profile, Aim aim) {
   Team& team = sweep_.team;
   const int bits_for_one_batch = bits_for(batches_of_whole_group());
+  const auto has_blocks_to_spare = [&] { return blocks() >= 2 * kPlentyOfBlocks * profile.multiprocessors; };
   if (shape_[3] > 1) {
     // Neighbouring threads read along the run. Two of them fill a sector with wide packs.
     team.bits = std::clamp<int>(bits_for_one_batch, sweep_.length > 1, kBlockBits);
+    // Where a thread's start and its combining cost more than a batch, it takes two.
+    const bool has_costly_start = aim == Aim::centre || (aim == Aim::reduce && pack_size_ == 1);
+    const bool is_short_row = shape_[1] == 1 && batches_of_whole_group() == 1;
+    if (has_costly_start && is_short_row && team.bits > 2 && has_blocks_to_spare()) --team.bits;
     return;
   }
 
@@ -118,8 +132,7 @@ void Pass::choose_team(const Profile& profile, Aim aim) {
       ++team.bits;
   }
   // With blocks to spare, smaller teams have less to combine.
-  while (team.bits > 0 && 2 * batches_of_whole_group() <= kEnoughBatches &&
-         blocks() >= 2 * kPlentyOfBlocks * profile.multiprocessors)
+  while (team.bits > 0 && 2 * batches_of_whole_group() <= kEnoughBatches && has_blocks_to_spare())
     --team.bits;
   team.shift = kBlockBits - team.bits;
 }

@@ -7,6 +7,9 @@
 
 namespace zdnn::gpu {
 
+// So many that a few instructions less for each are worth another launch or two.
+inline constexpr int64_t kManyElements = 1 << 22;
+
 // A packed row-major tensor whose axes are, in turn, kept and reduced.
 struct Runs {
   // `kept` has size 1 on the reduced axes.
@@ -21,7 +24,8 @@ class Pass {
  public:
   enum class Aim {
     reduce,             // Later passes may finish the work.
-    reduce_elements,    // The same, in the single form.
+    centre,             // The same, for means and the spread about them, which take more combining.
+    reduce_elements,    // As `reduce`, in the single form.
     reduce_then_store,  // Every block of a second launch combines all the pieces of its groups.
     store,              // Nothing is combined.
   };
@@ -33,13 +37,15 @@ class Pass {
   bool fits() const { return fits_; }
   bool reaches_every_axis() const { return group_dims_ == runs_.kept; }
   bool is_last() const { return reaches_every_axis() && sweep_.pieces == 1; }
-  // Whether a warp's accesses are scattered, because each group has only a few neighbouring elements.
+  // Whether a warp's accesses are scattered or narrow, because of how few neighbouring elements a group has.
   bool is_scattered() const;
 
   const Sweep& sweep() const { return sweep_; }
   // The Sweep's [outer, runs, inner, run], in elements.
   const Dims& shape() const { return shape_; }
   int64_t pack_size() const { return pack_size_; }
+  // The length of rows that are no whole number of packs (softmax/edges.h), or 0. Only for reduce_then_store.
+  int64_t ragged_length() const { return is_rows() && shape_[3] % pack_size_ != 0 ? shape_[3] : 0; }
   bool is_columns() const { return pack_size_ > 1 && shape_[3] == 1; }
   bool is_rows() const { return pack_size_ > 1 && shape_[3] > 1; }
   int64_t blocks() const { return ceil_div(sweep_.groups, kSweepThreads >> sweep_.team.bits); }

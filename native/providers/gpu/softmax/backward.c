@@ -2,13 +2,18 @@
 //
 // Groups in several pieces take two launches. The first has no diff_src, and writes each piece's `totals`.
 // The second reads them in the place of its first sweep.
-#include "providers/gpu/kernel/sweep.h"
+#include "providers/gpu/softmax/edges.h"
 #include "providers/gpu/softmax/exponential.h"
 
+FUNCTION float gradient_of(float result, float gradient, float total, bool takes_logarithm) {
+  return takes_logarithm ? gradient - exponential(result) * total : result * (gradient - total);
+}
+
 KERNEL(kSweepThreads)(GLOBAL const Pack* dst, GLOBAL const Pack* diff_dst, GLOBAL Pack* diff_src,
-                      GLOBAL float* totals, Sweep sweep, int takes_logarithm) {
+                      GLOBAL float* totals, Sweep sweep, u32 ragged_length, int takes_logarithm) {
   TEAM_EXCHANGE(exchange);
-  const Walk walk = walk_of(sweep);
+  Walk walk = walk_of(sweep);
+  const Edge edge = split_row(&walk, ragged_length);
   const int last_batch = sweep.batches - 1;
   const bool reads_pieces = diff_src && totals;
   float total[kResults] = {0};
@@ -19,6 +24,9 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* dst, GLOBAL const Pack* diff_dst, GLOBA
       FOR_EACH_RESULT(r) total[r] += part[r];
     }
   }
+  const float at_edge = load_edge(dst, edge, sweep.type, 0),
+              edge_gradient = load_edge(diff_dst, edge, sweep.type, 0);
+  if (!reads_pieces) total[0] = edge_gradient * (takes_logarithm ? 1 : at_edge);
   Pack packs[kBatch], gradient_packs[kBatch];
   float values[kPackSize], gradients[kPackSize];
   NO_UNROLL for (int batch = reads_pieces ? last_batch : 0; batch <= last_batch; ++batch) {
@@ -40,6 +48,7 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* dst, GLOBAL const Pack* diff_dst, GLOBA
     return;
   }
 
+  store_edge(diff_src, edge, sweep.type, gradient_of(at_edge, edge_gradient, total[0], takes_logarithm));
   NO_UNROLL for (int batch = last_batch; batch >= 0; --batch) {
     if (batch != last_batch) {
       load_batch(packs, dst, sweep, walk, batch);
@@ -49,9 +58,9 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* dst, GLOBAL const Pack* diff_dst, GLOBA
       widen_pack(values, packs[i], sweep.type);
       widen_pack(gradients, gradient_packs[i], sweep.type);
       if (takes_logarithm) {
-        FOR_EACH_ELEMENT(j) values[j] = gradients[j] - exponential(values[j]) * total[j % kResults];
+        FOR_EACH_ELEMENT(j) values[j] = gradient_of(values[j], gradients[j], total[j % kResults], true);
       } else {
-        FOR_EACH_ELEMENT(j) values[j] *= gradients[j] - total[j % kResults];
+        FOR_EACH_ELEMENT(j) values[j] = gradient_of(values[j], gradients[j], total[j % kResults], false);
       }
       packs[i] = narrow_pack(values, sweep.type);
     }

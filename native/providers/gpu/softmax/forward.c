@@ -3,7 +3,7 @@
 //
 // Groups in several pieces take two launches. The first has no dst, and writes each piece's `peaks` and
 // `totals`. The second reads them in the place of its first sweep.
-#include "providers/gpu/kernel/sweep.h"
+#include "providers/gpu/softmax/edges.h"
 #include "providers/gpu/softmax/exponential.h"
 
 // `total` is the sum of exp(element - peak). The peak is never minus infinity, which would make that NaN.
@@ -51,9 +51,10 @@ FUNCTION void absorb_piece(Normalizer* normalizer, GLOBAL const float* peaks, GL
 }
 
 KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL Pack* dst, GLOBAL float* peaks, GLOBAL float* totals,
-                      Sweep sweep, int takes_logarithm) {
+                      Sweep sweep, u32 ragged_length, int takes_logarithm) {
   TEAM_EXCHANGE(exchange);
-  const Walk walk = walk_of(sweep);
+  Walk walk = walk_of(sweep);
+  const Edge edge = split_row(&walk, ragged_length);
   const int last_batch = sweep.batches - 1;
   Normalizer normalizer;
   FOR_EACH_RESULT(r) normalizer.peak[r] = -__FLT_MAX__, normalizer.total[r] = 0;
@@ -62,6 +63,11 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL Pack* dst, GLOBAL float* pe
     NO_UNROLL for (u32 piece = walk.member; piece < sweep.pieces; piece += 1 << sweep.team.bits) {
       absorb_piece(&normalizer, peaks, totals, result_index(sweep, walk, piece));
     }
+  }
+  const float at_edge = load_edge(src, edge, sweep.type, -INFINITE);
+  if (edge.exists && !reads_pieces) {
+    normalizer.peak[0] = larger(normalizer.peak[0], at_edge);
+    normalizer.total[0] = exponential(at_edge - normalizer.peak[0]);
   }
   float values[kBatch][kPackSize];
   NO_UNROLL for (int batch = reads_pieces ? last_batch : 0; batch <= last_batch; ++batch) {
@@ -84,6 +90,9 @@ KERNEL(kSweepThreads)(GLOBAL const Pack* src, GLOBAL Pack* dst, GLOBAL float* pe
   float correction[kResults];
   FOR_EACH_RESULT(r)
   correction[r] = takes_logarithm ? logarithm(normalizer.total[r]) : 1 / normalizer.total[r];
+  const float below_peak = at_edge - normalizer.peak[0];
+  store_edge(dst, edge, sweep.type,
+             takes_logarithm ? below_peak - correction[0] : exponential(below_peak) * correction[0]);
   NO_UNROLL for (int batch = last_batch; batch >= 0; --batch) {
     if (batch != last_batch) load_widened(values, src, sweep, walk, batch);
     Pack packs[kBatch];

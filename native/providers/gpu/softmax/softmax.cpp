@@ -27,7 +27,8 @@ Answer<> add_softmax(PlanBuilder& builder, const std::string& name, const std::s
     std::vector<Argument> arguments = sources;
     arguments.push_back(pass.in_packs(writes(result)));
     for (const Tensor& partial : partials) arguments.push_back(result ? reads(partial) : writes(partial));
-    arguments.insert(arguments.end(), {fixed(pass.sweep()), fixed<int>(softmax.logarithm)});
+    arguments.insert(arguments.end(),
+                     {fixed(pass.sweep()), fixed<u32>(pass.ragged_length()), fixed<int>(softmax.logarithm)});
     launch(builder, name, pass.launch(family), arguments, true);
   };
   if (!pass.is_last()) {
