@@ -7,3 +7,4 @@ BENCH_GPU_PYTHON ?= $(PYTHON)
 # `make` puts .venv, which has no PyTorch, first on the path.
 bench-gpu: build
 	PATH="$${PATH#*:}" $(BENCH_GPU_PYTHON) -m perf.gpu --chart build/perf/gpu.svg $(BENCH_FLAGS)
+	$(PY) -m perf.gpu.bandwidth
