@@ -10,8 +10,6 @@ from ..reference import attention
 from ..reference import block_scaling as reference
 from .matmul import transposed
 
-pytestmark = pytest.mark.unrecorded
-
 CODES = np.arange(256)
 TABLES = reference.VALUES | {"FP8_E4M3": FP8_E4M3.decode(CODES), "FP8_E5M2": FP8_E5M2.decode(CODES)}
 TILED = {"reordering_mode": "CUDNN_TENSOR_REORDERING_F8_128x4"}
@@ -61,6 +59,7 @@ def quantize(graph, x, scales, size, y):
     graph.add("BLOCK_SCALE_QUANTIZE", xdesc=x, scale_desc=scales, ydesc=y, math_prec=FLOAT, block_size=size)
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize("name", reference.VALUES)
 def test_every_code_is_read(cudnn, name):
     graph, table = Graph(cudnn), TABLES[name]
@@ -70,6 +69,7 @@ def test_every_code_is_read(cudnn, name):
     cudnn.check(y, table, exact=True)
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize("name", ["FP4_E2M1", "INT4", "UINT4"])
 def test_four_bits_round_to_even_and_saturate(cudnn, name):
     x, stored, graph = cudnn.input(np.arange(-160, 160) / 8), cudnn.output([160], UINT8), Graph(cudnn)
@@ -78,6 +78,7 @@ def test_four_bits_round_to_even_and_saturate(cudnn, name):
     np.testing.assert_array_equal(values_in(stored, name), reference.nearest(x.values, TABLES[name]))
 
 
+@pytest.mark.unrecorded
 def test_e8m0_rounds_up(cudnn):
     powers = TABLES["FP8_E8M0"][1:-2]
     x = cudnn.input([*powers, *(powers * (1 + 2.0**-23)), *(powers * 0.75), 0, 3e38, np.nan])
@@ -88,6 +89,7 @@ def test_e8m0_rounds_up(cudnn):
     cudnn.check(stored, [*codes, *(codes + 1), *codes, 0, 254, 255])
 
 
+@pytest.mark.unrecorded
 def test_the_other_half_of_a_byte_is_kept(cudnn):
     x, stored, graph = cudnn.input([1, 2, 3]), cudnn.inout([0x80, 0xF0, 0x90], UINT8), Graph(cudnn)
     graph.pointwise("IDENTITY", x, out=bind(graph, stored, "FP4_E2M1", [3], lambda _: [2]))
@@ -110,6 +112,7 @@ def wide_ranging(cudnn, dims):
     return cudnn.input(x)
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize(
     ("dims", "axis"), [((2, 5, 64), 2), ((1, 70, 6), 1)], ids=["rows", "short-block-of-columns"]
 )
@@ -126,6 +129,7 @@ def test_quantize(cudnn, recipe, dims, axis):
     np.testing.assert_array_equal(values_in(stored, name), y.ravel())
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize("declared", [(2, 256, 8), (2, 130, 5)], ids=["padded", "unpadded"])
 @pytest.mark.parametrize("recipe", ["mxfp8", "nvfp4"])
 def test_quantize_into_tiles_and_back(cudnn, recipe, declared):
@@ -144,6 +148,7 @@ def test_quantize_into_tiles_and_back(cudnn, recipe, declared):
     )
 
 
+@pytest.mark.unrecorded
 def test_nvfp4_matmul(cudnn):
     (m, n, k), graph = (5, 132, 80), Graph(cudnn)
     a, b = random_codes(cudnn, (1, m, k), 0, 15), random_codes(cudnn, (1, k, n), 0, 15)
@@ -167,6 +172,7 @@ def test_nvfp4_matmul(cudnn):
     )
 
 
+@pytest.mark.unrecorded
 def test_int4_with_signed_scales_for_blocks_of_two_axes(cudnn):
     codes, graph = random_codes(cudnn, (2, 10, 14), 0, 15), Graph(cudnn)
     scales = cudnn.input(cudnn.random.normal((2, 3, 2)), HALF, transposed)
@@ -175,6 +181,20 @@ def test_int4_with_signed_scales_for_blocks_of_two_axes(cudnn):
     cudnn.check(
         y, TABLES["INT4"][codes] * reference.spread(scales.values, (1, 4, 8), codes.shape), exact=True
     )
+
+
+def test_int4_weights_of_a_matmul(cudnn):
+    (m, n, k), graph = (64, 128, 256), Graph(cudnn)
+    a, codes = (
+        cudnn.input(cudnn.random.integers((1, m, k), -1, 1), HALF),
+        random_codes(cudnn, (1, k, n), 0, 15),
+    )
+    scales = cudnn.input(cudnn.random.integers((1, 2, n), 1, 2), HALF, transposed)
+    weights, c = graph.virtual(codes.shape, HALF, transposed), cudnn.output((1, m, n), HALF)
+    dequantize(graph, coded_input(graph, codes, "INT4", transposed), scales, [128, 1], weights)
+    graph.matmul(a, weights, c)
+    graph.run()
+    cudnn.check(c, a.values @ (TABLES["INT4"][codes] * scales.values.repeat(128, 1)), exact=True)
 
 
 def mxfp8_attention(cudnn, features):
@@ -198,6 +218,7 @@ def mxfp8_attention(cudnn, features):
     return graph, o, meant
 
 
+@pytest.mark.unrecorded
 def test_mxfp8_attention(cudnn):
     graph, o, (q, k, v) = mxfp8_attention(cudnn, 64)
     graph.run()

@@ -6,6 +6,7 @@ import pytest
 from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT32, nchw
 from ..harness.descriptors import describe
 from ..harness.graphs import Graph
+from .cases import cases
 from .matmul import transposed
 
 EXPERTS, TOKENS, TOP_K, K, N = 3, 12, 2, 32, 72
@@ -57,7 +58,7 @@ class Mixture:
 
 
 @pytest.mark.parametrize("offsets", OFFSETS)
-@pytest.mark.parametrize("mode", ["NONE", "GATHER", "SCATTER"])
+@pytest.mark.parametrize("mode", cases(["NONE", "GATHER", "SCATTER"], unrecorded={"GATHER"}))
 def test_modes(cudnn, mode, offsets):
     mixture = Mixture(cudnn, mode, OFFSETS[offsets])
     mixture.graph.run()
@@ -156,4 +157,12 @@ def test_bad_mixture(cudnn, fault):
     changes, naming = BAD_MIXTURES[fault]
     changes = {name: value(cudnn) if callable(value) else value for name, value in changes.items()}
     with cudnn.refused(naming=naming):
-        Mixture(cudnn, **changes).graph.run()
+        graph = Mixture(cudnn, **changes).graph
+        # It has no workspace, which a run may write to before it meets a bad index.
+        pack = describe(
+            cudnn,
+            "VARIANT_PACK",
+            unique_ids=list(graph.pointers),
+            data_pointers=list(graph.pointers.values()),
+        )
+        cudnn.cudnnBackendExecute(cudnn.handle, graph.plan().pointer, pack.pointer)

@@ -9,8 +9,6 @@ from ..harness.gradients import measured_gradients
 from ..harness.layouts import strides_in_order
 from ..reference import causal_convolution as reference
 
-pytestmark = pytest.mark.unrecorded
-
 IDENTITY, SILU = "CUDNN_CAUSAL_CONV1D_ACTIVATION_IDENTITY", "CUDNN_CAUSAL_CONV1D_ACTIVATION_SILU"
 # batch, dim, seqLen, kernelSize
 SHAPES = {"short": (2, 5, 19, 4), "one-channel": (1, 1, 9, 2), "filter-outlasts-signal": (3, 2, 3, 16)}
@@ -52,18 +50,20 @@ def check_plain(cudnn, shape, dtype, form, activation):
     cudnn.check(backward["dbias"], backward["dbias"].values + d_biased.sum((0, 2)))
 
 
-@pytest.mark.parametrize("form", ["", "Nwh"], ids=["nhw", "nwh"])
+@pytest.mark.parametrize("form", ["", pytest.param("Nwh", marks=pytest.mark.unrecorded)], ids=["nhw", "nwh"])
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_types(cudnn, dtype, form):
     check_plain(cudnn, SHAPES["short"], dtype, form, SILU)
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize("form", ["", "Nwh"], ids=["nhw", "nwh"])
 @pytest.mark.parametrize("name", SHAPES)
 def test_shapes(cudnn, name, form):
     check_plain(cudnn, SHAPES[name], FLOAT, form, IDENTITY)
 
 
+@pytest.mark.unrecorded
 def test_a_later_nan_does_not_reach_earlier_samples(cudnn):
     forward, _ = plain_calls(cudnn, (2, 16, 70, 3), activation=IDENTITY)
     x = forward["x"]
@@ -90,6 +90,7 @@ def gated_calls(cudnn, dtype=FLOAT):
     )
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)
 def test_back_to_back(cudnn, dtype):
     forward, backward = gated_calls(cudnn, dtype)
@@ -122,6 +123,7 @@ def long_calls(cudnn, shape, dtype=FLOAT, form="FFT"):
     )
 
 
+@pytest.mark.unrecorded
 @pytest.mark.parametrize(
     ("form", "shape", "dtype"),
     [

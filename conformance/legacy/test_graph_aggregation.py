@@ -8,8 +8,6 @@ from ..harness.faults import check_bad_call, fault_cases, nulls
 from ..harness.gradients import measured_gradients
 from .graph_networks import BAD_GRAPHS, EDGE_COUNT, EDGES, SHUFFLED, SOURCES, TARGETS, describe_graph
 
-pytestmark = pytest.mark.unrecorded
-
 FEATURES = {"node": SOURCES, "edge": EDGE_COUNT, "concat": TARGETS}
 TYPES = np.array([0, 2, 0, 1, 2, 2, 0, 2, 0])
 
@@ -23,7 +21,7 @@ def simple_calls(cudnn, how="MAX", widths=(3, 2, 1), dtype=FLOAT, index_type=INT
     graph = describe_graph(cudnn, index_type, edge_rows)
     dims = list(zip(FEATURES.values(), widths, strict=True))
     inputs = [cudnn.input(distinct(cudnn, each), dtype) if each[1] else None for each in dims]
-    gradients = [cudnn.output(each, dtype) if each[1] else None for each in dims]
+    gradients = [cudnn.inout(np.zeros(each), dtype) if each[1] else None for each in dims]
     y = cudnn.output((TARGETS, sum(widths)), dtype)
     dy = cudnn.input(cudnn.random.normal(y.dims), dtype)
     positions = cudnn.output((TARGETS, sum(widths[:2])), index_type) if how in ("MAX", "MIN") else None
@@ -50,7 +48,7 @@ def check_simple(cudnn, how, edge_rows=None, **options):
     cudnn.check(forward["output"], result(**inputs))
     gradients = measured_gradients(lambda **x: np.sum(result(**x) * backward["gradOutput"].values), inputs)
     for name, gradient in gradients.items():
-        cudnn.check(backward[f"grad{name.title()}Features"], gradient)
+        cudnn.check(backward[f"grad{name.title()}Features"], gradient, recorded=False)
     if forward["outPositions"]:
         has_edges = np.diff(EDGES.offsets)[:, None] > 0
         rows = [
