@@ -67,7 +67,8 @@ struct Conv {
   ConvGeometry geometry;
   Tensor src, weights, dst;
   Expr tail;
-  bool is_slab = false;  // It is a part of a larger one, and is not to be cut again.
+  bool is_slab = false;         // It is a part of a larger one, and is not to be cut again.
+  bool sums_in_double = false;  // It is, or is a part of, one whose sums are too long for floats.
 
   const Tensor& first_input() const { return direction == ConvDirection::backward_data ? dst : src; }
   const Tensor& second_input() const { return direction == ConvDirection::backward_weights ? dst : weights; }

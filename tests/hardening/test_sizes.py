@@ -71,6 +71,23 @@ def test_convolution(cudnn, geometry, number):
     cheaply(convolve_every_way)
 
 
+@pytest.mark.parametrize("batch", [2**17, 2**32])
+def test_the_plan_of_a_very_long_weights_gradient(cudnn, batch):
+    """It is added up in parts, whose number must be bounded."""
+
+    def plan_it():
+        graph, layer = Graph(cudnn), shape((1, 8, 6, 8, 8), (16, 8, 3, 3, 3), padding=1)
+        x, dy = (
+            graph.declare([batch, channels, 6, 8, 8], FLOAT, nhwc([batch, channels, 6, 8, 8]))
+            for channels in (8, 16)
+        )
+        dw = graph.declare(layer.w, FLOAT, nhwc(layer.w))
+        convolve(graph, layer.conv, x, dw, dy, "BACKWARD_FILTER")
+        assert graph.plan().json()
+
+    cheaply(plan_it)
+
+
 def pool(cudnn, mode, window, padding, stride, x, y):
     desc, one, zero = cudnn.create("PoolingDescriptor"), cudnn.scalar(1), cudnn.scalar(0)
     cudnn.cudnnSetPoolingNdDescriptor(

@@ -206,9 +206,15 @@ void offer_in_short_sums(PlanBuilder& builder, const Conv& conv, int64_t pixels)
 
 }  // namespace
 
+bool has_too_many_short_sums(const Conv& conv) {
+  constexpr int64_t kMostParts = 4096;
+  return conv.direction == ConvDirection::backward_weights &&
+         conv.dst.dims().erased(1).product() > kMostParts * kMostPixelsInASum;
+}
+
 bool needs_double(const Conv& conv) {
   const DataType a = conv.first_input().type(), b = conv.second_input().type();
-  if (is_mostly_padding(conv)) return true;
+  if (conv.sums_in_double || is_mostly_padding(conv)) return true;
   if (!is_int8(a) || !is_int8(b))
     return size_of(a) == 8 || size_of(b) == 8 || a == DataType::s32 || b == DataType::s32;
   if (conv.direction != ConvDirection::forward) return true;
@@ -253,6 +259,7 @@ Answer<> onednn::convolution(OnednnBuilder& builder, const Conv& conv) {
   const int64_t pixels = conv.dst.dims().erased(1).product();
   if (conv.direction == ConvDirection::backward_weights && pixels > kMostPixelsInASum &&
       !builder.onednn().is_gpu) {
+    if (has_too_many_short_sums(conv)) return Declined{"its sums are too long"};
     offer_in_short_sums(builder, conv, pixels);
   } else {
     ConvPrimitive(builder, conv, arithmetic_of(builder, conv)).add();

@@ -10,6 +10,9 @@ namespace zdnn {
 // after a million. So a gradient over more than these is cut into parts.
 inline constexpr int64_t kMostPixelsInASum = 1 << 14;
 
+// Whether those parts would be so many that making their steps took too long.
+bool has_too_many_short_sums(const Conv& conv);
+
 // Whether floats are too narrow for its sums, or it lies so far in its padding that only the f64 kernels
 // suit.
 bool needs_double(const Conv& conv);

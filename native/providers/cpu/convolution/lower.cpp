@@ -142,6 +142,11 @@ bool sums_very_many_weights(const Conv& conv) {
 }
 
 Answer<> take_convolution(PlanBuilder& builder, const Conv& conv) {
+  if (has_too_many_short_sums(conv) && !needs_double(conv) && route_of(builder, conv) == Route::onednn) {
+    Conv in_double = conv;
+    in_double.sums_in_double = true;
+    return take_convolution(builder, in_double);
+  }
   if (offer_in_slabs(builder, conv)) return Done{};
   const Route route = needs_double(conv) ? Route::onednn : route_of(builder, conv);
   if (route != Route::onednn) {
