@@ -50,7 +50,9 @@ def test_no_client_filters_the_engine_out(cudnn):
     (config,) = plan.children("engine_config")
     (engine,) = config.finalize().children("engine")
     assert plan.get("workspace_size") == config.get("shared_memory_used") == [0]
-    assert engine.get("numerical_note") == engine.get("behavior_note") == []
+    assert engine.get("numerical_note") == []
+    supports_native_graphs = 3  # Clients filter for this note, and never against it.
+    assert engine.get("behavior_note") in ([], [supports_native_graphs])
     assert engine.children("knob_info", 4) == config.children("knob_choices", 4) == []
     assert (
         cudnn.query(
