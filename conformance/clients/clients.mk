@@ -4,7 +4,8 @@
 test-clients: build
 	$(PY) -m conformance.clients $(PYTEST_FLAGS)
 
-# For a machine with an NVIDIA GPU. CLIENT_PYTHON has the CUDA builds of PyTorch and JAX, torchvision and pytest.
-CLIENT_PYTHON ?= $(error set CLIENT_PYTHON to a Python that has PyTorch, torchvision, JAX and pytest)
+# For a machine with an NVIDIA GPU. CLIENT_PYTHON has the CUDA builds of PyTorch, JAX and ONNX Runtime,
+# and torchvision, onnx and pytest.
+CLIENT_PYTHON ?= $(error set CLIENT_PYTHON to a Python that has PyTorch, torchvision, JAX, ONNX Runtime and pytest)
 test-nvidia: build
 	"$(CLIENT_PYTHON)" -m pytest -rP --confcutdir conformance/clients conformance/clients/nvidia $(PYTEST_FLAGS)

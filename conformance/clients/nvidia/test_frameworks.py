@@ -1,7 +1,8 @@
-"""On an NVIDIA GPU, unmodified PyTorch and JAX give the same results under `zdnn run` as without it."""
+"""On an NVIDIA GPU, PyTorch, JAX and ONNX Runtime give the same results under `zdnn run` as without it."""
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -38,13 +39,18 @@ ATTENTION = {
     "attention_of_packed_sequences": 2e-3,
     "transformer_block_trains": 2e-2,
 }
+EXPORTED = {"resnet50_from_a_cuda_graph": F32, "resnet50_f16_from_a_cuda_graph": F16, "lstm": F32}
 # What the trace must show, where that is not the scenario's convolution call.
 OWN_CALLS = {
     "packed_lstm_with_projection": "cudnnRNNBackwardWeights_v8",
     "gru": "cudnnRNNBackwardWeights_v8",
+    "lstm": "cudnnRNNForward",
     "ctc": "cudnnCTCLoss",
     "grid_sample": "cudnnSpatialTfSamplerBackward",
 }
+
+# cudnnCTCLoss_v8 downloads its labels to check them.
+STAGED_STEP = re.compile(r"^I! zdnn: step (?!download )(.*\bhost\b.*)", re.MULTILINE)
 
 
 @dataclass
@@ -65,6 +71,7 @@ SCENARIOS = {
     "cudnn_off": Scenario("pytorch_models", TRAINING, peer_settings={"CLIENT_CUDNN_OFF": "1"}),
     "math_attention": Scenario("pytorch_attention", ATTENTION, peer_settings={"CLIENT_MATH_ATTENTION": "1"}),
     "jax": Scenario("jax_models", APPLICATIONS, settings={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}),
+    "onnxruntime": Scenario("onnx_models", EXPORTED),
 }
 
 
@@ -110,4 +117,6 @@ def test_same_results(name, workload, outcomes, tmp_path, request):
     errors = {key: relative_error(ours["arrays"][key], array) for key, array in peer["arrays"].items()}
     print(f"{name}, {workload}: largest error {max(errors.values()):.1e}; {ours['calls'][call]} x {call}")
     assert ours["calls"][call] > 0 and not peer["calls"]
+    if os.environ.get("ZDNN_DEVICE", "auto") in ("auto", "cuda"):
+        assert not STAGED_STEP.findall("".join(ours["trace"]))
     assert all(error <= scenario.tolerances[workload] for error in errors.values()), errors

@@ -9,16 +9,16 @@ import sys
 import traceback
 from pathlib import Path
 
-from ..evidence import traced_calls
+from ..evidence import traced_calls, traced_text
 
 
 def main(module_name, path, *names):
     module = importlib.import_module(f"{__package__}.{module_name}")
     outcomes = {}
     for name in names:
-        with traced_calls() as calls:
+        with traced_calls() as calls, traced_text() as trace:
             try:
-                outcomes[name] = {"arrays": module.run(name), "calls": calls}
+                outcomes[name] = {"arrays": module.run(name), "calls": calls, "trace": trace}
             except Exception:
                 outcomes[name] = {"error": traceback.format_exc(limit=-2)}
         Path(path).write_bytes(pickle.dumps(outcomes))
