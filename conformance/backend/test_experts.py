@@ -3,58 +3,25 @@
 import numpy as np
 import pytest
 
-from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT32, nchw
-from ..harness.descriptors import describe
+from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, nchw
 from ..harness.graphs import Graph
 from .cases import cases
+from .experts import (
+    EXPERTS,
+    REDUCTIONS,
+    ROWS,
+    TOKENS,
+    TOP_K,
+    K,
+    Mixture,
+    N,
+    add_grouped_reduction,
+    check_gradient,
+    integer_list,
+)
 from .matmul import transposed
 
-EXPERTS, TOKENS, TOP_K, K, N = 3, 12, 2, 32, 72
-ROWS = TOKENS * TOP_K
 OFFSETS = {"one-batch": [0, 9, 9], "two-batches": [0, 1, 8, 8, 13, 24]}
-
-
-def groups_of(offsets, rows=ROWS):
-    return np.searchsorted(offsets, np.arange(rows), side="right") - 1
-
-
-def integer_list(cudnn, values):
-    return cudnn.input(np.reshape(values, (1, -1, 1)), INT32)
-
-
-def offset_list(cudnn, values):
-    return cudnn.input(np.reshape(values, (-1, 1, 1)), INT32)
-
-
-class Mixture:
-    """Keywords replace attributes of the operation."""
-
-    def __init__(
-        self, cudnn, mode="NONE", offsets=(0, 9, 9), dtype=HALF, layout=transposed, rows=ROWS, **changes
-    ):
-        self.mode, self.offsets, self.graph = mode, offsets, Graph(cudnn)
-        self.places = cudnn.random.uniform([rows]).argsort()
-        self.x = cudnn.input(cudnn.random.integers((1, TOKENS if mode == "GATHER" else rows, K)), dtype)
-        self.w = cudnn.input(cudnn.random.integers((EXPERTS, K, N)), dtype, layout)
-        self.y = cudnn.output((1, rows, N), dtype)
-        attributes = {"token_desc": self.x, "weight_desc": self.w, "output_desc": self.y}
-        if mode != "NONE":
-            attributes["token_index_desc"] = integer_list(cudnn, self.places // TOP_K)
-        if mode == "SCATTER":
-            attributes |= {"token_ks_desc": integer_list(cudnn, self.places % TOP_K), "top_k": TOP_K}
-        self.graph.add(
-            "MOE_GROUPED_MATMUL",
-            mode=f"CUDNN_MOE_GROUPED_MATMUL_MODE_{mode}",
-            math_prec=FLOAT,
-            first_token_offset_desc=offset_list(cudnn, offsets),
-            **attributes | changes,
-        )
-
-    def expected(self):
-        tokens = self.x.values[0, self.places // TOP_K] if self.mode == "GATHER" else self.x.values[0]
-        experts = groups_of(self.offsets, len(tokens)) % EXPERTS
-        rows = np.einsum("rk,rkn->rn", tokens, self.w.values[experts])
-        return (rows[np.argsort(self.places)] if self.mode == "SCATTER" else rows)[None]
 
 
 @pytest.mark.parametrize("offsets", OFFSETS)
@@ -84,28 +51,7 @@ def test_rows_in_no_group_are_zero(cudnn):
 @pytest.mark.unrecorded
 @pytest.mark.parametrize("offsets", OFFSETS)
 def test_gradient_of_the_weights(cudnn, offsets):
-    x, dy = (cudnn.input(cudnn.random.integers((1, ROWS, width)), BFLOAT16) for width in (N, K))
-    dw, graph = cudnn.output((EXPERTS, N, K), BFLOAT16, transposed), Graph(cudnn)
-    tensors = {"token_desc": x, "doutput_desc": dy, "dweight_desc": dw}
-    graph.add(
-        "MOE_GROUPED_MATMUL_BWD",
-        math_prec=FLOAT,
-        first_token_offset_desc=offset_list(cudnn, OFFSETS[offsets]),
-        **tensors,
-    )
-    graph.run()
-    is_expert = np.eye(EXPERTS)[groups_of(OFFSETS[offsets]) % EXPERTS]
-    cudnn.check(dw, np.einsum("re,rk,rn->ekn", is_expert, x.values[0], dy.values[0]), exact=True)
-
-
-def add_grouped_reduction(graph, operator, x, offsets, y):
-    settings = describe(graph.cudnn, "REDUCTION", operator=f"CUDNN_REDUCE_TENSOR_{operator}", comp_type=FLOAT)
-    graph.add(
-        "REDUCTION", desc=settings, xdesc=x, ydesc=y, group_offset_desc=offset_list(graph.cudnn, offsets)
-    )
-
-
-REDUCTIONS = {"ADD": np.sum, "MIN": np.min, "MAX": np.max, "AMAX": lambda x, axis: np.abs(x).max(axis)}
+    check_gradient(cudnn, OFFSETS[offsets], (ROWS, N, K), BFLOAT16, transposed)
 
 
 @pytest.mark.unrecorded
@@ -158,11 +104,5 @@ def test_bad_mixture(cudnn, fault):
     changes = {name: value(cudnn) if callable(value) else value for name, value in changes.items()}
     with cudnn.refused(naming=naming):
         graph = Mixture(cudnn, **changes).graph
-        # It has no workspace, which a run may write to before it meets a bad index.
-        pack = describe(
-            cudnn,
-            "VARIANT_PACK",
-            unique_ids=list(graph.pointers),
-            data_pointers=list(graph.pointers.values()),
-        )
-        cudnn.cudnnBackendExecute(cudnn.handle, graph.plan().pointer, pack.pointer)
+        plan = graph.plan()
+        cudnn.cudnnBackendExecute(cudnn.handle, plan.pointer, graph.pack(plan, with_workspace=False).pointer)

@@ -152,8 +152,10 @@ class Graph:
                     refusal = raised
         raise refusal
 
-    def pack(self, plan: Descriptor) -> Descriptor:
-        workspace = self.cudnn.workspace(max(plan.get("workspace_size")[0], _LEAST_WORKSPACE))
+    def pack(self, plan: Descriptor, with_workspace: bool = True) -> Descriptor:
+        """A run that is refused for its data may have written to its workspace, so test those without one."""
+        size = max(plan.get("workspace_size")[0], _LEAST_WORKSPACE)
+        workspace = self.cudnn.workspace(size) if with_workspace else None
         return describe(
             self.cudnn,
             "VARIANT_PACK",

@@ -23,16 +23,6 @@ void check_factors(const TensorSpec& tokens, const TensorSpec& weights, const Te
   ZDNN_REQUIRE_SHAPE(fits, "in a mixture of experts, ", tokens, " and ", weights, " do not give ", y);
 }
 
-// Sums of integers are exact in double.
-DataType arithmetic_of(const TensorSpec& a, const TensorSpec& b) {
-  const bool is_double = a.type() == DataType::f64 || b.type() == DataType::f64;
-  return is_double || (!is_floating(a.type()) && !is_floating(b.type())) ? DataType::f64 : DataType::f32;
-}
-
-Tensor as_matrix(PlanBuilder& builder, const Tensor& rows, DataType type) {
-  return builder.as(rows, Layout::packed(type, rows.dims()));
-}
-
 class ExpertsNode : public Node {
  public:
   explicit ExpertsNode(const Experts& experts)
@@ -56,20 +46,27 @@ class ExpertsNode : public Node {
     const auto indices = [&](const TensorRef& list, int64_t limit) {
       return checked_indices(builder, lowerer.read(list), limit, to_text(*list));
     };
-    const DataType type = arithmetic_of(*experts_.tokens, *experts_.weights);
     const Tensor bounds =
         checked_bounds(builder, lowerer.read(experts_.offsets), groups_, rows_, to_text(*experts_.offsets));
-    Tensor tokens = lowerer.read(experts_.tokens).without_axis(0);
-    if (experts_.mode == CUDNN_MOE_GROUPED_MATMUL_MODE_GATHER)
-      tokens = gather_rows(builder, tokens, indices(experts_.token_indices, tokens.dims()[0]));
-    Tensor y = builder.temporary(Layout::packed(type, experts_.y->dims().from(1)));
-    builder.offer(GroupedMatmul{as_matrix(builder, tokens, type), lowerer.read(experts_.weights), bounds, y});
-    if (experts_.mode == CUDNN_MOE_GROUPED_MATMUL_MODE_SCATTER) {
-      const Expr token = indices(experts_.token_indices, rows_ / experts_.top_k);
-      const Expr place =
-          token * static_cast<double>(experts_.top_k) + indices(experts_.choices, experts_.top_k);
-      y = scatter_rows(builder, y, builder.computed(index_list(rows_), place), rows_);
+    const Tensor weights = lowerer.read(experts_.weights);
+    Tensor tokens = lowerer.read(experts_.tokens);
+    if (experts_.mode == CUDNN_MOE_GROUPED_MATMUL_MODE_GATHER) {
+      const Tensor sources = indices(experts_.token_indices, tokens.dims()[1]);
+      tokens = gather_rows(builder, tokens.without_axis(0), sources).with_unit_axis(0);
     }
+    if (experts_.mode != CUDNN_MOE_GROUPED_MATMUL_MODE_SCATTER) {
+      builder.offer(GroupedMatmul{tokens, weights, bounds, lowerer.output(experts_.y)});
+      return;
+    }
+    const Expr token = indices(experts_.token_indices, rows_ / experts_.top_k),
+               choice = indices(experts_.choices, experts_.top_k);
+    const Expr place =
+        select(choice < 0.0, -1.0, max(token * static_cast<double>(experts_.top_k) + choice, -1.0));
+    const Tensor products = builder.temporary(
+        Layout::packed(grouped_arithmetic(tokens.type(), weights.type()), experts_.y->dims()));
+    builder.offer(GroupedMatmul{tokens, weights, bounds, products});
+    const Tensor y =
+        scatter_rows(builder, products.without_axis(0), builder.computed(index_list(rows_), place), rows_);
     builder.store(lowerer.output(experts_.y), y.with_unit_axis(0));
   }
 
@@ -91,16 +88,10 @@ class ExpertsBackwardNode : public Node {
     PlanBuilder& builder = lowerer.builder();
     const TensorRef &tokens = inputs()[0], &d_y = inputs()[1], &offsets = inputs()[2],
                     &d_weights = outputs()[0];
-    const DataType type = arithmetic_of(*tokens, *d_y);
-    const auto matrix = [&](const TensorRef& rows) {
-      return as_matrix(builder, lowerer.read(rows).without_axis(0), type);
-    };
     const Tensor bounds =
         checked_bounds(builder, lowerer.read(offsets), groups_, tokens->dims()[1], to_text(*offsets));
-    const Tensor src = matrix(tokens), diff_dst = matrix(d_y);
-    builder.produce(
-        lowerer.output(d_weights), Layout::packed(type, d_weights->dims()),
-        [&](const Tensor& result) { builder.offer(GroupedMatmulGradient{src, diff_dst, bounds, result}); });
+    const Tensor src = lowerer.read(tokens), diff_dst = lowerer.read(d_y);
+    builder.offer(GroupedMatmulGradient{src, diff_dst, bounds, lowerer.output(d_weights)});
   }
 
  private:

@@ -1,5 +1,6 @@
 #include "ops/indexed_rows.hpp"
 
+#include "base/status.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn {
@@ -15,8 +16,13 @@ Tensor as_packed(PlanBuilder& builder, const Tensor& tensor, DataType type) {
 
 }  // namespace
 
+void CheckIndices::require_valid(int64_t position, int64_t value, int64_t least) const {
+  ZDNN_REQUIRE(value >= least && value < limit, "element ", position, " of ", name, " is ", value,
+               ", but must be from ", least, " to ", limit - 1);
+}
+
 Tensor checked_indices(PlanBuilder& builder, const Tensor& indices, int64_t limit, const std::string& name) {
-  const Tensor list = as_packed(builder, as_column(builder, indices), DataType::s64);
+  const Tensor list = builder.computed(index_list(indices.layout.count()), as_column(builder, indices));
   builder.offer(CheckIndices{list, limit, false, name});
   return list;
 }

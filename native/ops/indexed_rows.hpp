@@ -10,7 +10,8 @@ namespace zdnn {
 
 inline Layout index_list(int64_t count) { return Layout::packed(DataType::s64, {count, 1}); }
 
-// A list of the caller's integers. The run is refused unless each lies in [0, limit).
+// A list of the caller's integers. The run is refused unless each lies in [0, limit). A captured graph cannot
+// be refused, so there a bad list, of this kind or the next, names no rows at all.
 Tensor checked_indices(PlanBuilder& builder, const Tensor& indices, int64_t limit, const std::string& name);
 
 // Where each of `groups` runs of rows begins, and where the last one ends. If the caller's offsets lack that
@@ -33,7 +34,10 @@ Tensor scatter_rows(PlanBuilder& builder, const Tensor& src, const Tensor& indic
 struct CheckIndices {
   static constexpr char kName[] = "check of indices";
 
-  Tensor indices;
+  // Refuses the run unless `value` lies in [least, limit).
+  void require_valid(int64_t position, int64_t value, int64_t least) const;
+
+  Tensor indices;  // A temporary, which a taker may change.
   int64_t limit;
   bool must_ascend;
   std::string name;

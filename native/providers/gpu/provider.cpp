@@ -19,6 +19,8 @@ const Provider& provider() {
     serve_matmul(*made);
     serve_convolution(*made);
     serve_attention(*made);
+    serve_indexed_rows(*made);
+    serve_grouped_matmul(*made);
     return made;
   }();
   return instance;

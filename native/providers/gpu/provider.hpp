@@ -22,5 +22,7 @@ void serve_normalization(Provider& provider);
 void serve_matmul(Provider& provider);
 void serve_convolution(Provider& provider);
 void serve_attention(Provider& provider);
+void serve_indexed_rows(Provider& provider);
+void serve_grouped_matmul(Provider& provider);
 
 }  // namespace zdnn::gpu

@@ -50,7 +50,7 @@ void multiply_groups(const GroupedMatmul& work, KernelArgs args) {
   const Matrix<const T> src{args.get<T>(0), depth};
   const Matrix<T> dst{args.get<T>(3), width};
   std::fill(dst.data, dst.at(bounds[0], 0).data, T(0));
-  std::fill(dst.at(bounds[groups], 0).data, dst.at(work.dst.dims()[0], 0).data, T(0));
+  std::fill(dst.at(bounds[groups], 0).data, dst.at(work.src.dims()[1], 0).data, T(0));
 
   struct Rows {
     int64_t expert, first, count;
@@ -75,7 +75,7 @@ void multiply_groups(const GroupedMatmul& work, KernelArgs args) {
 
 template <class T>
 void sum_gradients(const GroupedMatmulGradient& work, KernelArgs args) {
-  const Dims& dims = work.diff_weights.dims();
+  const Dims& dims = work.diff_weights.tensor.dims();
   const int64_t experts = dims[0], depth = dims[1], width = dims[2], tiles = ceil_div(depth, kTileWidth);
   const int64_t groups = work.bounds.dims()[0] - 1, *const bounds = args.get<int64_t>(2);
   const Matrix<const T> src{args.get<T>(0), depth}, diff_dst{args.get<T>(1), width};
@@ -94,22 +94,33 @@ void sum_gradients(const GroupedMatmulGradient& work, KernelArgs args) {
   });
 }
 
+Tensor as_packed(PlanBuilder& builder, const Tensor& rows, DataType type) {
+  return builder.as(rows, Layout::packed(type, rows.dims()));
+}
+
 Answer<> take_product(PlanBuilder& builder, const GroupedMatmul& work) {
-  builder.kernel(
-      "grouped matmul", {reads(work.src), reads(work.weights), reads(work.bounds), writes(work.dst)},
-      [work](KernelArgs args) {
-        with_real_type(work.dst.type(), [&](auto zero) { multiply_groups<decltype(zero)>(work, args); });
-      });
+  const DataType type = grouped_arithmetic(work.src.type(), work.weights.type());
+  const Tensor src = as_packed(builder, work.src, type);
+  builder.produce(work.dst, Layout::packed(type, work.dst.tensor.dims()), [&](const Tensor& result) {
+    builder.kernel("grouped matmul", {reads(src), reads(work.weights), reads(work.bounds), writes(result)},
+                   [work, type](KernelArgs args) {
+                     with_real_type(type, [&](auto zero) { multiply_groups<decltype(zero)>(work, args); });
+                   });
+  });
   return Done{};
 }
 
 Answer<> take_gradient(PlanBuilder& builder, const GroupedMatmulGradient& work) {
-  builder.kernel("grouped matmul gradient",
-                 {reads(work.src), reads(work.diff_dst), reads(work.bounds), writes(work.diff_weights)},
-                 [work](KernelArgs args) {
-                   with_real_type(work.src.type(),
-                                  [&](auto zero) { sum_gradients<decltype(zero)>(work, args); });
-                 });
+  const DataType type = grouped_arithmetic(work.src.type(), work.diff_dst.type());
+  const Tensor src = as_packed(builder, work.src, type), diff_dst = as_packed(builder, work.diff_dst, type);
+  const Layout layout = Layout::packed(type, work.diff_weights.tensor.dims());
+  builder.produce(work.diff_weights, layout, [&](const Tensor& result) {
+    builder.kernel("grouped matmul gradient",
+                   {reads(src), reads(diff_dst), reads(work.bounds), writes(result)},
+                   [work, type](KernelArgs args) {
+                     with_real_type(type, [&](auto zero) { sum_gradients<decltype(zero)>(work, args); });
+                   });
+  });
   return Done{};
 }
 

@@ -5,7 +5,6 @@
 
 #include "base/cpu.hpp"
 #include "base/simd/vectorize.hpp"
-#include "base/status.hpp"
 #include "ops/indexed_rows.hpp"
 #include "plan/builder.hpp"
 #include "providers/cpu/provider.hpp"
@@ -16,11 +15,8 @@ namespace {
 Answer<> take_check(PlanBuilder& builder, const CheckIndices& work) {
   builder.kernel("index check", {reads(work.indices)}, [work](KernelArgs args) {
     const int64_t* indices = args.get<int64_t>(0);
-    for (int64_t i = 0; i < work.indices.dims()[0]; ++i) {
-      const int64_t least = work.must_ascend && i > 0 ? indices[i - 1] : 0;
-      ZDNN_REQUIRE(indices[i] >= least && indices[i] < work.limit, "element ", i, " of ", work.name, " is ",
-                   indices[i], ", but must be from ", least, " to ", work.limit - 1);
-    }
+    for (int64_t i = 0; i < work.indices.dims()[0]; ++i)
+      work.require_valid(i, indices[i], work.must_ascend && i > 0 ? indices[i - 1] : 0);
   });
   return Done{};
 }

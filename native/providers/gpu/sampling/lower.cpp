@@ -7,6 +7,7 @@
 #include "providers/gpu/provider.hpp"
 #include "providers/gpu/reduction/operands.hpp"
 #include "providers/gpu/sampling/shapes.h"
+#include "providers/gpu/sampling/sort.hpp"
 
 namespace zdnn::gpu {
 namespace {
@@ -114,18 +115,6 @@ Answer<> take_sampler(PlanBuilder& builder, const SamplerProblem& problem) {
             fixed(sampler_shape(src.type(), src.layout, result.layout, result.layout))});
   });
   return Done{};
-}
-
-// Sorts each row of distinct keys.
-Tensor sorted(PlanBuilder& builder, Tensor keys) {
-  const int64_t rows = keys.dims()[0], length = keys.dims()[1];
-  for (int64_t run = 1; run < length; run *= kMergedRuns) {
-    const Tensor merged = builder.temporary(keys.layout);
-    launch(builder, "sort", spread(Kernel::shipped("merge_runs"), rows * length),
-           {reads(keys), writes(merged), fixed(rows), fixed(length), fixed(run)});
-    keys = merged;
-  }
-  return keys;
 }
 
 Answer<> take_sampler_backward(PlanBuilder& builder, const SamplerBackwardProblem& problem) {

@@ -1,0 +1,42 @@
+// Each element of the result collects its sources in the order of their sorted keys (find_runs.c), since
+// adding them with atomics would not repeat. LANES threads share an element. Totals are kept in double, so
+// that a row with very many sources loses nothing.
+#include "providers/gpu/indexed/shapes.h"
+#include "providers/gpu/kernel/elements.h"
+#include "providers/gpu/kernel/lanes.h"
+
+#if LANES == 1
+#define FOR_EACH_ELEMENT FOR_EACH_ITEM
+#else
+#define FOR_EACH_ELEMENT FOR_EACH_ITEM_OF_WARP
+#endif
+
+FUNCTION double joined(double total, double value, const ScatterShape* shape) {
+  if (shape->kind == kScatterSum) return total + value;
+  const bool is_better = shape->kind == kScatterMaximum ? value > total : value < total;
+  return is_better || (shape->keeps_nan ? value != value : total != total) ? value : total;
+}
+
+FUNCTION double total_of_lane(double total, int mask) {
+  const u64 bits = __builtin_bit_cast(u64, total);
+  return __builtin_bit_cast(double, (u64)bits_of_lane(bits >> 32, mask) << 32 | bits_of_lane(bits, mask));
+}
+
+KERNEL(kSpreadThreads)(GLOBAL const real* src, GLOBAL const u64* keys, GLOBAL const int* starts,
+                       GLOBAL real* dst, ScatterShape shape) {
+  const int lane = LANES == 1 ? 0 : lane_index();
+  FOR_EACH_ELEMENT(item, shape.rows * shape.width) {
+    const i64 row = item / shape.width;
+    GLOBAL const real* const column = src + (item - row * shape.width);
+    GLOBAL const u64* const own_keys = keys + starts[row];
+    const int count = starts[row + 1] - starts[row];
+    double total = lane < count ? column[(u32)own_keys[lane] * shape.width] : 0;
+    for (i64 i = lane + LANES; i < count; i += LANES)
+      total = joined(total, column[(u32)own_keys[i] * shape.width], &shape);
+    NO_UNROLL for (int mask = 1; mask < LANES; mask *= 2) {
+      const double other = total_of_lane(total, mask);
+      if ((lane ^ mask) < count) total = joined(total, other, &shape);
+    }
+    if (lane == 0) dst[item] = total;
+  }
+}
