@@ -40,7 +40,8 @@ coverage: build
 	$(PY) -m pytest conformance --checked-functions build/checked.json $(PYTEST_FLAGS)
 	$(PY) -m conformance.gpu.rigs b -- python -m pytest -q conformance --memory=usm \
 	  -p conformance.gpu.plugin --placement build/placement.json
-	$(PY) -m zdnn.codegen.coverage build/checked.json build/placement.json > build/coverage.md
+	$(PY) -m zdnn.codegen.coverage build/checked.json build/placement.json \
+	  --staged-on-cuda conformance/gpu/staged_on_cuda.json > build/coverage.md
 	mv build/coverage.md docs/coverage.md
 
 lint: $(VENV_READY)

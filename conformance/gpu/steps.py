@@ -22,7 +22,8 @@ class StepSession(Session):
 
     def call(self, name: str, *arguments: Any) -> Any:
         takes_handle = arguments and arguments[0] is vars(self).get("handle", self)
-        if not takes_handle or self.query("cudnnGetCallback")[2]:
+        takes_stream = "CausalConv" in name or "Gnn" in name
+        if not (takes_handle or takes_stream) or self.query("cudnnGetCallback")[2]:
             return super().call(name, *arguments)
         with self.trace() as trace:
             result = super().call(name, *arguments)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from zdnn.codegen import spec
 from zdnn.codegen.headers import lines
@@ -47,6 +48,12 @@ _INTRODUCTION = """\
 on f32 and f16 tensors. [Intel GPUs](intel-gpu.md#what-stays-on-the-device) lists the cases that are staged.
 """
 
+_ON_CUDA = """
+## On the CUDA engine
+
+Only these steps leave the device. `make test-cuda` fails if the conformance suite stages any other.
+"""
+
 STATES = ("Checked", "Built", "Refused")
 
 
@@ -68,8 +75,19 @@ def _placement(calls: Mapping[str, int]) -> str:
     return "Device; some cases staged" if calls.get("device") else "Staged"
 
 
+def cuda_section(staged: Sequence[Mapping[str, Any]]) -> list[str]:
+    rows = [
+        _row(", ".join(f"`{step}`" for step in entry["steps"]), entry["when"], entry["reason"])
+        for entry in staged
+    ]
+    return [_ON_CUDA, *_table("Step", "When", "Why"), *rows]
+
+
 def page(
-    built: Collection[str], checked: Mapping[str, int], placements: Mapping[str, Mapping[str, int]]
+    built: Collection[str],
+    checked: Mapping[str, int],
+    placements: Mapping[str, Mapping[str, int]],
+    staged_on_cuda: Sequence[Mapping[str, Any]] = (),
 ) -> str:
     apis = [spec.load_major(9), spec.load_major(8)]
     names = sorted({name for api in apis for name in api.functions})
@@ -82,6 +100,8 @@ def page(
     for api in apis:
         counts = (sum(states[name] == state for name in api.functions) for state in STATES)
         parts.append(_row(f"`libcudnn.so.{api.major}`", len(api.functions), *counts))
+    if staged_on_cuda:
+        parts += cuda_section(staged_on_cuda)
     for title in sorted(_FAMILIES):
         parts += ["", f"## {title}", "", *_table("Function", "cuDNN", "State", "Intel GPU")]
         for name in (name for name in names if family(name) == title):
@@ -96,10 +116,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m zdnn.codegen.coverage", description=__doc__)
     parser.add_argument("record", type=Path, help="the file from `pytest conformance --checked-functions`")
     parser.add_argument("placement", type=Path, help="the file from conformance.gpu.plugin's --placement")
+    parser.add_argument("--staged-on-cuda", type=Path, help="the list that conformance.gpu.cuda_plugin reads")
+    options = parser.parse_args()
     checked, placements = (
-        json.loads(path.read_text())["functions"] for path in vars(parser.parse_args()).values()
+        json.loads(path.read_text())["functions"] for path in (options.record, options.placement)
     )
-    print(page(implemented_functions(9) | implemented_functions(8), checked, placements), end="")
+    staged = json.loads(options.staged_on_cuda.read_text())["staged"] if options.staged_on_cuda else []
+    print(page(implemented_functions(9) | implemented_functions(8), checked, placements, staged), end="")
 
 
 if __name__ == "__main__":
