@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <type_traits>
 
+#include "base/simd/bfloat16.hpp"
 #include "base/simd/math.hpp"
 #include "base/simd/vectorize.hpp"
 
@@ -51,10 +52,7 @@ struct Boolean {
 struct Bfloat16 {
   using Stored = uint16_t;
   static float decode(uint16_t value) { return bit_cast<float>(uint32_t{value} << 16); }
-  static uint16_t encode(float value) {
-    const uint32_t bits = bit_cast<uint32_t>(value);
-    return (value != value ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-  }
+  static uint16_t encode(float value) { return rounded_to_bfloat16(value, bit_cast<uint32_t>(value)); }
 };
 
 // A sign, then the exponent, then `Mantissa` bits. Codes above `Largest` (the largest finite number) are NaN,

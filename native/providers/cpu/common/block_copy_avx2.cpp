@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/simd/bfloat16.hpp"
 #include "base/simd/vectorize.hpp"
 #include "providers/cpu/common/block_copy_vectors.hpp"
 
@@ -28,8 +29,7 @@ namespace {
 }
 [[ZDNN_AVX2]] void store8(Bfloat* destination, __m256 values) {
   using Bits = Vector<uint32_t, 32>;
-  const Bits bits = reinterpret_cast<Bits>(values);
-  const Bits rounded = (values != values ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  const Bits rounded = rounded_to_bfloat16(values, reinterpret_cast<Bits>(values));
   const auto wide = reinterpret_cast<__m256i>(rounded);
   store_bits(destination, _mm_packus_epi32(_mm256_castsi256_si128(wide), _mm256_extracti128_si256(wide, 1)));
 }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/simd/bfloat16.hpp"
 #include "base/simd/vectorize.hpp"
 #include "providers/cpu/common/block_copy_vectors.hpp"
 
@@ -34,8 +35,7 @@ __mmask16 first_lanes(int64_t count) { return count >= 16 ? kAll : (1u << count)
 }
 [[ZDNN_AVX512]] void store(Bfloat* destination, __mmask16 lanes, __m512 values) {
   using Bits = Vector<uint32_t, 64>;
-  const Bits bits = reinterpret_cast<Bits>(values);
-  const Bits rounded = (values != values ? bits | 0x400000 : bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  const Bits rounded = rounded_to_bfloat16(values, reinterpret_cast<Bits>(values));
   _mm256_mask_storeu_epi16(destination, lanes, _mm512_cvtepi32_epi16(reinterpret_cast<__m512i>(rounded)));
 }
 

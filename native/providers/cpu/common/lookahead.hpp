@@ -5,6 +5,7 @@
 
 #include "base/layout.hpp"
 #include "providers/cpu/common/block_copy.hpp"
+#include "providers/cpu/common/prefetch.hpp"
 
 namespace zdnn {
 
@@ -22,19 +23,18 @@ class Lookahead {
     pitch_ = (by_rows ? block.row_stride : block.column_stride) * size;
     bytes_ = (by_rows ? block.columns * block.column_stride : block.rows) * size;
     if (bytes_ == pitch_) bytes_ *= std::exchange(runs_, 1);
-    bytes_ += kLine - 1;
-    share_ = std::min(kMostLines, ceil_div(runs_ * ceil_div(bytes_, kLine), shares));
+    bytes_ += kCacheLineBytes - 1;
+    share_ = std::min(kMostLines, ceil_div(runs_ * ceil_div(bytes_, kCacheLineBytes), shares));
   }
 
   void fetch_share() {
     for (int64_t left = share_; left > 0 && runs_ > 0; --left) {
-      __builtin_prefetch(run_ + at_, 0, 2);
-      if ((at_ += kLine) >= bytes_) at_ = 0, run_ += pitch_, --runs_;
+      prefetch<Cache::second>(run_, at_, 1);
+      if ((at_ += kCacheLineBytes) >= bytes_) at_ = 0, run_ += pitch_, --runs_;
     }
   }
 
  private:
-  static constexpr int64_t kLine = 64;
   static constexpr int64_t kMostLines = 64;  // More would wait for each other.
 
   const char* run_ = nullptr;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/simd/convert.hpp"
+#include "providers/cpu/common/prefetch.hpp"
 #include "providers/cpu/common/vector_choice.hpp"
 
 namespace zdnn {
@@ -186,13 +187,8 @@ void run_block(const Step* step, const Step* end, const Instruction* code, const
   }
 }
 
-void prefetch(const std::vector<BlockMachine::Upcoming>& upcoming, int64_t at, int64_t count) {
-  for (const auto& [first, size] : upcoming) {
-    for (const char *line = first + at * size, *end = line + count * size; line < end; line += 128) {
-      __builtin_prefetch(line, 0, 2);
-      __builtin_prefetch(line + 64, 0, 2);
-    }
-  }
+void prefetch_upcoming(const std::vector<BlockMachine::Upcoming>& upcoming, int64_t at, int64_t count) {
+  for (const auto& [first, size] : upcoming) prefetch<Cache::second>(first, at * size, count * size);
 }
 
 }  // namespace
@@ -233,7 +229,7 @@ void BlockMachine::run(const Values<T>* values, int64_t count, const std::vector
         constexpr int kLength = vectors.size() * Target::kBytes / sizeof(float);
         static_assert(kBlock % kLength == 0);
         for (; at + kLength <= count; at += kLength) {
-          prefetch(upcoming, at, kLength);
+          prefetch_upcoming(upcoming, at, kLength);
           run_block<Vector<float, Target::kBytes>>(first, end, code_.data(), values, at, vectors);
         }
       };

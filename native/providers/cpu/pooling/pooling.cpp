@@ -3,6 +3,7 @@
 
 #include "base/simd/vectorize.hpp"
 #include "providers/cpu/common/lane_reduction.hpp"
+#include "providers/cpu/common/prefetch.hpp"
 #include "providers/cpu/common/thread_scratch.hpp"
 #include "providers/cpu/pooling/pooling_rows.hpp"
 
@@ -38,9 +39,7 @@ constexpr std::integral_constant<int64_t, 1> kAdjacent;
 // Asks for what lies a page beyond these elements. The hardware's prefetcher loses track between the passes.
 template <class T>
 void prefetch_beyond(const T* first, int64_t count) {
-  const uintptr_t start = reinterpret_cast<uintptr_t>(first) + 4096;
-  for (uintptr_t at = start; at < start + count * sizeof(T); at += 64)
-    __builtin_prefetch(reinterpret_cast<const void*>(at));
+  prefetch<Cache::first>(first, 4096, count * sizeof(T));
 }
 
 // `finish(results, dst row, length, cover)` stores each row.

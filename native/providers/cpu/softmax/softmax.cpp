@@ -7,6 +7,7 @@
 #include "base/simd/vectorize.hpp"
 #include "providers/cpu/common/block_copy.hpp"
 #include "providers/cpu/common/lane_reduction.hpp"
+#include "providers/cpu/common/prefetch.hpp"
 #include "providers/cpu/common/row_reduction.hpp"
 #include "providers/cpu/common/thread_scratch.hpp"
 
@@ -113,8 +114,8 @@ void for_short_rows(int64_t count, int64_t length, std::array<T*, kTensors> tens
       };
       for (size_t i = 0; i < kTensors; ++i) {
         // A transposition jumps about, which defeats the hardware's prefetcher.
-        const T* const next = tensors[i] + (first + rows) * length;
-        for (int64_t at = 0; at < rows * length; at += 64 / sizeof(T)) __builtin_prefetch(next + at);
+        const int64_t band_bytes = rows * length * sizeof(T);
+        prefetch<Cache::first>(tensors[i] + first * length, band_bytes, band_bytes);
         if (i + 1 < kTensors) read_block(part(tensors[i]), bands[i], kPitch);
       }
       on_band(bands, Band<T>{length, kPitch, rows});
