@@ -85,11 +85,13 @@ NodeRef match_forward(const Graph& graph, ScoreRegion& region) {
 }
 
 NodeRef match_backward(const Graph& graph, const ScoreRegion& region) {
-  const auto is_plain_sum = [&](const ReductionNode* node) {
-    return node->kind() == CUDNN_REDUCE_TENSOR_ADD && broadcasts_to(node->outputs()[0]->dims(), region.dims);
+  const auto is_total = [&](const ReductionNode* node) {
+    const Dims& dims = node->outputs()[0]->dims();
+    const bool is_largest = node->kind() == CUDNN_REDUCE_TENSOR_AMAX && dims[3] == 1;
+    return (node->kind() == CUDNN_REDUCE_TENSOR_ADD || is_largest) && broadcasts_to(dims, region.dims);
   };
   const auto is_exponential = [](const NodeRef& node) { return as_plain(node.get(), CUDNN_POINTWISE_EXP); };
-  if (region.products.size() < 2 || !region.softmaxes.empty() || !all(region.reductions, is_plain_sum) ||
+  if (region.products.size() < 2 || !region.softmaxes.empty() || !all(region.reductions, is_total) ||
       !any(region.nodes, is_exponential)) {
     return nullptr;
   }

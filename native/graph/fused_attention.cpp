@@ -4,8 +4,10 @@
 
 #include "graph/lowerer.hpp"
 #include "graph/pointwise.hpp"
+#include "graph/ragged.hpp"
 #include "graph/score_chain.hpp"
 #include "ops/attention.hpp"
+#include "ops/reduction.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -34,7 +36,7 @@ class FusedNode : public Node {
     }
     for (const ScoreRegion::Contraction& contraction : region_.contractions) {
       if (contraction.node->matmul().b->uid == tensor.uid) return contraction.node->matmul().k;
-      if (contraction.node->matmul().c->uid == tensor.uid) return contraction.node->matmul().m;
+      if (contraction.result->uid == tensor.uid) return contraction.node->matmul().m;
     }
     return nullptr;
   }
@@ -48,8 +50,7 @@ class FusedNode : public Node {
       if (is_same(turn->outputs()[0], factor))
         return rows(lowerer, turn->inputs()[0], lengths, !is_transposed);
     }
-    const Tensor data = lowerer.read(factor);
-    return {is_transposed ? data.transposed(2, 3) : data, lowerer.read_positions(lengths)};
+    return lowerer.read_rows(factor, lowerer.read_positions(lengths), is_transposed);
   }
 
   ScoreChain chain_of(Lowerer& lowerer, Scores& scores) const {
@@ -73,6 +74,13 @@ class FusedNode : public Node {
     return within(lowerer.read_positions(matmul.m), 2, columns, matmul.padding);
   }
 
+  // Whether a contraction's result is ragged, and has none of the elements that its tail would pad.
+  static bool needs_no_padding(const Lowerer& lowerer, const ScoreRegion::Contraction& contraction) {
+    const Matmul& matmul = contraction.node->matmul();
+    return has_ragged_rows(*contraction.result) && !matmul.n &&
+           (!matmul.m || is_same(matmul.m, Ragged(lowerer.graph(), contraction.result).counts));
+  }
+
   ScoreRegion region_;
 };
 
@@ -93,7 +101,10 @@ class FusedForwardNode : public FusedNode {
                               before_storing(chain.value(matmul.a), matmul.a->type()),
                               lowerer.read(softmax_.sink), rows(lowerer, matmul.b, matmul.k, false)};
     const Expr tail = padded(lowerer, matmul);
-    const RowStatistics statistics = attend(scores, attention, lowerer.output(matmul.c).after(tail));
+    const RowsOutput dst = needs_no_padding(lowerer, region_.contractions[0])
+                               ? lowerer.write_rows(matmul.c)
+                               : RowsOutput(lowerer.output(matmul.c).after(tail));
+    const RowStatistics statistics = attend(scores, attention, dst);
     softmax_.write_statistics(lowerer, statistics, scores.products()[0].queries.lengths);
   }
 
@@ -111,26 +122,38 @@ class FusedBackwardNode : public FusedNode {
     ScoreChain chain = chain_of(lowerer, scores);
     guard_statistics(lowerer, chain);
     std::vector<ScoreTotal> totals;
-    for (const auto& [node, factor, is_transposed] : region_.contractions) {
+    for (const ScoreRegion::Contraction& contraction : region_.contractions) {
+      const auto& [node, factor, is_transposed, result] = contraction;
       const Matmul& matmul = node->matmul();
       totals.push_back({is_transposed ? Kind::over_queries : Kind::over_keys,
                         as_factor(chain.value(factor), matmul.a->type()),
                         rows(lowerer, matmul.b, matmul.k, false),
-                        {lowerer.write(matmul.c), padded(lowerer, matmul)}});
+                        needs_no_padding(lowerer, contraction)
+                            ? lowerer.write_rows(result)
+                            : RowsOutput(lowerer.write(result), padded(lowerer, matmul))});
     }
-    for (const ReductionNode* sum : region_.reductions) {
-      totals.push_back(
-          {Kind::broadcast, chain.value(sum->inputs()[0]), {}, lowerer.write(sum->outputs()[0])});
+    std::vector<std::pair<Tensor, TensorRef>> maxima;  // Those of each row, and the tensor that takes theirs.
+    for (const ReductionNode* node : region_.reductions) {
+      const Expr value = chain.value(node->inputs()[0]);
+      if (node->kind() == CUDNN_REDUCE_TENSOR_ADD) {
+        totals.push_back({Kind::broadcast, value, {}, lowerer.write(node->outputs()[0])});
+      } else {
+        const Tensor of_rows =
+            lowerer.builder().temporary(Layout::packed(scores.type(), region_.dims.with(3, 1)));
+        totals.push_back({Kind::largest, value, {}, of_rows});
+        maxima.emplace_back(of_rows, node->outputs()[0]);
+      }
     }
     add_up(scores, totals);
+    for (const auto& [of_rows, y] : maxima)
+      reduce(lowerer.builder(), {Reduction::max, false}, of_rows, lowerer.write(y));
   }
 
  private:
   static std::vector<TensorRef> results(const ScoreRegion& region) {
     std::vector<TensorRef> tensors;
-    for (const ScoreRegion::Contraction& contraction : region.contractions) {
-      tensors.push_back(contraction.node->matmul().c);
-    }
+    for (const ScoreRegion::Contraction& contraction : region.contractions)
+      tensors.push_back(contraction.result);
     for (const ReductionNode* sum : region.reductions) tensors.push_back(sum->outputs()[0]);
     return tensors;
   }

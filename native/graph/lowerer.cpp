@@ -80,6 +80,13 @@ Tensor Lowerer::read(const TensorRef& tensor) {
   return state.stored;
 }
 
+Rows Lowerer::read_rows(const TensorRef& tensor, const Tensor& lengths, bool is_transposed) {
+  Rows rows = has_ragged_rows(*tensor, is_transposed) ? ragged_rows(tensor)
+                                                      : Rows{read(tensor).transposed(2, 2 + is_transposed)};
+  rows.lengths = lengths;
+  return rows;
+}
+
 Tensor Lowerer::read_positions(const TensorRef& tensor) {
   if (!tensor) return {};
   Tensor& positions = states_[tensor->uid].positions;
@@ -120,6 +127,10 @@ Tensor Lowerer::write(const TensorRef& tensor) {
   return stored ? stored : stored = builder_.temporary(tensor->layout);
 }
 
+RowsOutput Lowerer::write_rows(const TensorRef& tensor) {
+  return has_ragged_rows(*tensor) ? RowsOutput(ragged_rows(tensor)) : RowsOutput(write(tensor));
+}
+
 void Lowerer::define(const TensorRef& tensor, const Expr& value) {
   if (fuse_ && tensor->is_virtual && in_evaluation_order({value}).size() < kMaxInstructions) {
     states_[tensor->uid].deferred = value;
@@ -145,6 +156,10 @@ Tensor Lowerer::callers_memory(const TensorRef& tensor, const Layout& layout) {
 
 Tensor Lowerer::callers_codes(const TensorRef& tensor) {
   return callers_memory(tensor, bytes_of_codes(tensor->coding, tensor->layout));
+}
+
+Rows Lowerer::ragged_rows(const TensorRef& tensor) {
+  return Ragged(graph_, tensor).rows([this](auto&... what) { return callers_memory(what...); });
 }
 
 Tensor Lowerer::load(const TensorRef& tensor) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/graph.hpp"
+#include "ops/attention_rows.hpp"
 #include "ops/convolution.hpp"
 #include "plan/builder.hpp"
 
@@ -11,8 +12,8 @@ namespace zdnn::graph {
 
 class PointwiseNode;
 
-// A node uses exactly one of output, write, define and alias for each of its outputs. `read` and `write`
-// give an empty Tensor for a null TensorRef, which suits optional tensors.
+// A node uses exactly one of output, write, write_rows, define and alias for each of its outputs. `read` and
+// `write` give an empty Tensor for a null TensorRef, which suits optional tensors.
 class Lowerer {
  public:
   Lowerer(const Graph& graph, PlanBuilder& builder, bool fuse, ConvChoice choice)
@@ -30,6 +31,8 @@ class Lowerer {
 
   // An input in memory, with its own type and dimensions but any strides.
   Tensor read(const TensorRef& tensor);
+  // One of attention's operands, or the transpose of one. A ragged one stays where it is.
+  Rows read_rows(const TensorRef& tensor, const Tensor& lengths = {}, bool is_transposed = false);
   // Sequence lengths, as `as_positions` gives them. Every call for one tensor gives the same view.
   Tensor read_positions(const TensorRef& tensor);
   // An input for an elementwise pass over `dims`. It may be a chain of pointwise nodes not yet evaluated.
@@ -42,6 +45,8 @@ class Lowerer {
   Output blended(const TensorRef& tensor, double alpha, double beta);
   // The same with no tail: the destination has the result's type.
   Tensor write(const TensorRef& tensor);
+  // The same for one of attention's results. A ragged one is written in place.
+  RowsOutput write_rows(const TensorRef& tensor);
   // A result that is elementwise work. If it is virtual, that work is put off until someone needs it.
   void define(const TensorRef& tensor, const Expr& value);
   // A result that is already in memory. It is copied only if it must be.
@@ -56,6 +61,7 @@ class Lowerer {
   void lower(const Node& node);
   Tensor callers_memory(const TensorRef& tensor, const Layout& layout);
   Tensor callers_codes(const TensorRef& tensor);
+  Rows ragged_rows(const TensorRef& tensor);
   Tensor load(const TensorRef& tensor);
   void store_converted();
 

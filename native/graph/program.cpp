@@ -10,6 +10,7 @@
 #include "graph/frontend_quirks.hpp"
 #include "graph/lowerer.hpp"
 #include "graph/ragged.hpp"
+#include "graph/ragged_patterns.hpp"
 
 namespace zdnn::graph {
 namespace {
@@ -101,7 +102,7 @@ const Program::Compiled& Program::compiled_for(const Engine& engine, ConvChoice 
   compiled.threads = threads;
   compiled.choice = choice;
   Graph graph = with_signed_sink_gradient(graph_);
-  if (fuse_) graph = with_fused_attention(graph);
+  if (fuse_) graph = with_ragged_rows_in_place(with_fused_attention(graph));
   std::vector<TensorRef> tensors;
   compiled.plan = PlanBuilder::compile(engine, [&](PlanBuilder& builder) {
     Lowerer lowerer(graph, builder, fuse_, choice);

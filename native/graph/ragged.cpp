@@ -7,9 +7,6 @@
 namespace zdnn::graph {
 namespace {
 
-// Stands for memory of unknown size, with gaps that a write must keep.
-const Layout kUnmeasured{DataType::u8, {2}, {int64_t{1} << 48}};
-
 bool is_plain_input(const Graph& graph, const TensorSpec& tensor) {
   return !graph.producer(tensor) && !tensor.by_value && tensor.is_plain() && !is_floating(tensor.type());
 }
@@ -26,6 +23,11 @@ RaggedTensor described(const Ragged& ragged, Ragged::Memory memory) {
 }
 
 }  // namespace
+
+bool has_ragged_rows(const TensorSpec& tensor, bool is_transposed) {
+  return tensor.ragged_offsets && !tensor.is_virtual && tensor.rank() == 4 &&
+         token_axis(tensor.layout) == 2 + is_transposed;
+}
 
 Ragged::Ragged(const Graph& graph, const TensorRef& tensor) : tensor(tensor) {
   const int64_t batches = tensor->dims()[0];
@@ -49,13 +51,21 @@ Ragged::Ragged(const Graph& graph, const TensorRef& tensor) : tensor(tensor) {
 Layout Ragged::padded_layout() const { return tensor->layout.compact(tensor->type()); }
 
 Tensor Ragged::load(PlanBuilder& builder, Memory memory) const {
-  const Tensor padded = builder.temporary(padded_layout());
-  builder.offer(PadRagged{described(*this, memory), memory(tensor, kUnmeasured), padded});
-  return padded;
+  return padded_copy(builder, described(*this, memory), memory(tensor, unmeasured_memory()));
+}
+
+Rows Ragged::rows(Memory memory) const {
+  RaggedTensor ragged = described(*this, memory);
+  Tensor data = memory(tensor, unmeasured_memory())
+                    .reinterpreted(ragged.layout)
+                    .transposed(2, token_axis(ragged.layout));
+  ragged.layout = data.layout;
+  data.layout.strides[0] = 0;
+  return {data, {}, {}, ragged};
 }
 
 void Ragged::store(PlanBuilder& builder, Memory memory, const Tensor& padded) const {
-  builder.offer(UnpadRagged{described(*this, memory), memory(tensor, kUnmeasured), padded});
+  builder.offer(UnpadRagged{described(*this, memory), memory(tensor, unmeasured_memory()), padded});
 }
 
 // The offsets may lie on a device, so a plan of its own reads them. Its last slot takes the extents.

@@ -1,11 +1,16 @@
-// Nodes see a ragged tensor padded with zeros to its dimensions. Only its offsets tell how much memory the
-// caller has, so a plan must be fitted to them before each run that copies the caller's buffers.
+// Nodes other than attention see a ragged tensor padded with zeros to its dimensions. Only its offsets tell
+// how much memory the caller has, so a plan must be fitted to them before each run that copies the caller's
+// buffers.
 #pragma once
 
 #include "graph/graph.hpp"
+#include "ops/attention_rows.hpp"
 #include "plan/builder.hpp"
 
 namespace zdnn::graph {
+
+// Whether the tensor is ragged, and can be used in place as attention's rows or as their transpose.
+bool has_ragged_rows(const TensorSpec& tensor, bool is_transposed = false);
 
 struct Ragged {
   // Looks among the graph's nodes for the tensor's sequence lengths.
@@ -18,6 +23,9 @@ struct Ragged {
   Layout padded_layout() const;
   Tensor load(PlanBuilder& builder, Memory memory) const;
   void store(PlanBuilder& builder, Memory memory, const Tensor& padded) const;
+
+  // In place, with its tokens on axis 2.
+  Rows rows(Memory memory) const;
 
   TensorRef tensor, counts;
 };

@@ -26,6 +26,14 @@ bool is_transposition(const Node* node) {
   return swapped.matches({swapped.type, y.dims(), y.layout.strides});
 }
 
+// cudnn-frontend keeps a ragged gradient for each head in its workspace, under the offsets of the smaller
+// sums. Its batches therefore overlap, and nobody can read them.
+bool overlaps_itself(const TensorSpec& each_head, const TensorSpec& sums) {
+  return is_same(each_head.ragged_offsets, sums.ragged_offsets) &&
+         each_head.ragged_multiplier == sums.ragged_multiplier &&
+         each_head.layout.strides[2] > sums.layout.strides[2];
+}
+
 class Search {
  public:
   Search(const Graph& graph, const Dims& dims) : graph_(graph) { region_.dims = dims; }
@@ -45,8 +53,9 @@ class Search {
       add_cache(product->matmul().b, product->matmul().n, true);
       add_transposition(product->matmul().b);
     }
-    for (const auto& [node, scores, is_transposed] : region_.contractions) {
-      if (seen_.count(node->matmul().c->uid)) return std::nullopt;
+    for (auto& [node, scores, is_transposed, result] : region_.contractions) {
+      if (seen_.count(result->uid)) return std::nullopt;
+      if (is_transposed) result = add_sum_of_heads(node->matmul());
       if (!is_transposed) add_cache(node->matmul().b, node->matmul().k, false);
       add_transposition(node->matmul().b);
     }
@@ -99,9 +108,29 @@ class Search {
     if (!contraction || !has_real_factors(*contraction)) return false;
     const Matmul& matmul = contraction->matmul();
     members_.insert(node);
-    region_.contractions.push_back({contraction, scores, is_transposed});
+    region_.contractions.push_back({contraction, scores, is_transposed, matmul.c});
     return is_same(matmul.a, factor) && !is_same(matmul.b, factor) &&
            matmul.c->dims().slice(0, 2) == region_.dims.slice(0, 2);
+  }
+
+  // The gradient of keys or values that heads share. Returns the sums, or else the matmul's own result.
+  TensorRef add_sum_of_heads(const Matmul& matmul) {
+    const TensorSpec& each_head = *matmul.c;
+    const std::vector<const Node*>& consumers = graph_.consumers(each_head);
+    const auto* sum = consumers.size() == 1 ? as<ReductionNode>(consumers[0]) : nullptr;
+    if (!sum || sum->kind() != CUDNN_REDUCE_TENSOR_ADD || matmul.padding != 0) return matmul.c;
+    const TensorRef& sums = sum->outputs()[0];
+    const auto varies_by_head = [](const TensorRef& sizes) {
+      return sizes && sizes->layout.count() > 1 && sizes->dims()[1] > 1;
+    };
+    const bool matches = (each_head.is_virtual || overlaps_itself(each_head, *sums)) &&
+                         is_floating(each_head.type()) && size_of(each_head.type()) > 1 &&
+                         is_floating(sums->type()) &&
+                         sums->dims().with(1, each_head.dims()[1]) == each_head.dims() &&
+                         !varies_by_head(matmul.m) && !varies_by_head(matmul.n);
+    if (!matches) return matmul.c;
+    members_.insert(sum);
+    return sums;
   }
 
   void add_cache(const TensorRef& factor, const TensorRef& lengths, bool is_transposed) {
@@ -119,7 +148,8 @@ class Search {
     const TensorSpec& source = *node->inputs()[0];
     const bool widens =
         factor->type() == DataType::f32 && is_floating(source.type()) && size_of(source.type()) == 2;
-    if (!widens || source.is_virtual || source.rank() != 4 || !is_transposition(node)) return;
+    const bool pads = source.ragged_offsets && factor->type() == source.type();
+    if ((!widens && !pads) || source.is_virtual || source.rank() != 4 || !is_transposition(node)) return;
     members_.insert(node);
     region_.transpositions.push_back(node);
   }

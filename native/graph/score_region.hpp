@@ -19,6 +19,7 @@ struct ScoreRegion {
     const MatmulNode* node;
     TensorRef scores;
     bool is_transposed;
+    TensorRef result;  // The matmul's, or the sums of its groups of heads if nothing else needs it.
   };
 
   Dims dims;
@@ -30,7 +31,7 @@ struct ScoreRegion {
   std::vector<Contraction> contractions;  // These and the reductions use them up.
   std::vector<const ReductionNode*> reductions;
   std::vector<const PagedCacheNode*> caches;  // They feed the matmuls and nothing else.
-  std::vector<const Node*> transpositions;    // So do these. They would only copy a factor as f32.
+  std::vector<const Node*> transpositions;    // So do these. They would only copy a factor, padded or as f32.
 
   // Takes in more of the graph's nodes.
   void add(const Graph& graph, const std::vector<const Node*>& more);

@@ -87,9 +87,10 @@ std::vector<TensorRef> Sdpa::inputs(std::vector<TensorRef> more) const {
 
 Sdpa::Operands Sdpa::read(Lowerer& lowerer) const {
   const Tensor keys = key_lengths.read(lowerer);
-  return {{lowerer.read(q), query_lengths.read(lowerer)},
-          {lowerer.read(k), keys, lowerer.read(key_pages)},
-          {lowerer.read(v), keys, lowerer.read(value_pages)}};
+  const auto cache = [&](const TensorRef& data, const TensorRef& pages) {
+    return pages ? Rows{lowerer.read(data), keys, lowerer.read(pages)} : lowerer.read_rows(data, keys);
+  };
+  return {lowerer.read_rows(q, query_lengths.read(lowerer)), cache(k, key_pages), cache(v, value_pages)};
 }
 
 Expr Sdpa::modified(Lowerer& lowerer, const Dims& dims, const Operands& operands, const Expr& scaled) const {

@@ -68,7 +68,7 @@ class SdpaBackwardNode : public Node {
   void lower(Lowerer& lowerer) const override {
     Scores scores(lowerer.builder(), dims_, lowerer.fuses());
     const Sdpa::Operands operands = sdpa_.read(lowerer);
-    const Rows d_o{lowerer.read(sdpa_.d_o), operands.queries.lengths};
+    const Rows d_o = lowerer.read_rows(sdpa_.d_o, operands.queries.lengths);
     const Expr product = scores.product(operands.queries, operands.keys);
     const Expr scaled = sdpa_.scale ? product * lowerer.value(sdpa_.scale, dims_) : product;
     const Expr masked = sdpa_.modified(lowerer, dims_, operands, scaled);
@@ -87,9 +87,9 @@ class SdpaBackwardNode : public Node {
 
     using Kind = ScoreTotal::Reduction;
     std::vector<ScoreTotal> totals{
-        {Kind::over_queries, weights, d_o, lowerer.write(sdpa_.d_v)},
-        {Kind::over_queries, d_product, operands.queries, lowerer.write(sdpa_.d_k)},
-        {Kind::over_keys, d_product, operands.keys, lowerer.write(sdpa_.d_q)}};
+        {Kind::over_queries, weights, d_o, lowerer.write_rows(sdpa_.d_v)},
+        {Kind::over_queries, d_product, operands.queries, lowerer.write_rows(sdpa_.d_k)},
+        {Kind::over_keys, d_product, operands.keys, lowerer.write_rows(sdpa_.d_q)}};
     if (sdpa_.d_bias) totals.push_back({Kind::broadcast, d_masked, {}, lowerer.write(sdpa_.d_bias)});
     add_up(scores, totals);
     if (!sdpa_.d_sink) return;
@@ -111,9 +111,18 @@ class SdpaBackwardNode : public Node {
   // For each row, the mean of the probabilities' gradients under those probabilities, which is dO . O.
   Tensor mean_slopes(Lowerer& lowerer, const Rows& d_o, DataType type) const {
     PlanBuilder& builder = lowerer.builder();
-    const Tensor terms = builder.computed(Layout::packed(type, d_o.data.dims()),
-                                          within(d_o.lengths, 2, d_o.data * lowerer.read(sdpa_.o), 0));
     const Tensor sums = builder.temporary(Layout::packed(type, dims_.with(3, 1)));
+    const Rows o = lowerer.read_rows(sdpa_.o), gradient{d_o.data, {}, {}, d_o.ragged};
+    const auto is_in_place = [](const Rows& rows) {
+      return rows.ragged && has_row_kernels(rows.data.type());
+    };
+    if (is_in_place(o) && is_in_place(d_o) && type == DataType::f32) {
+      builder.offer(DotRows{gradient, o, sums});
+      return sums;
+    }
+    const Expr product = d_o.padded(builder) * o.padded(builder);
+    const Tensor terms =
+        builder.computed(Layout::packed(type, d_o.data.dims()), within(d_o.lengths, 2, product, 0));
     reduce(builder, {Reduction::sum}, terms, sums);
     return sums;
   }

@@ -134,6 +134,8 @@ class SdpaForwardNode : public Node {
   RowStatistics attend_and_scale(Lowerer& lowerer, Scores& scores, const Attention& attention) const {
     PlanBuilder& builder = lowerer.builder();
     const Expr descaled = times(lowerer, Expr::result(), {sdpa_.scale_s, sdpa_.descale_s, sdpa_.descale_v});
+    if (!sdpa_.amax_o && !sdpa_.scale_o && descaled->op == Op::result)
+      return attend(scores, attention, lowerer.write_rows(sdpa_.o));
     const Output output{lowerer.write(sdpa_.o), times(lowerer, Expr::result(), {sdpa_.scale_o})};
     if (!sdpa_.amax_o) return attend(scores, attention, output.after(descaled));
     const Tensor unscaled = builder.temporary(Layout::packed(scores.type(), sdpa_.o->dims()));

@@ -8,26 +8,22 @@ namespace {
 
 using Kind = ScoreTotal::Reduction;
 
-// The layout in which a provider adds a total up.
-Layout sums_layout(const Scores& scores, const ScoreTotal& total, FunctionRef<int64_t(int64_t)> width) {
-  const Dims &dims = scores.dims(), &wanted = total.dst.tensor.dims();
-  if (total.reduction != Kind::broadcast) {
-    return Layout::packed(scores.type(), {dims[0], dims[1], wanted[2], width(wanted[3])});
-  }
-  Dims kept = wanted;
-  if (kept[2] == 1 && kept[3] == 1) kept[2] = dims[2];
-  return Layout::packed(scores.type(), kept);
+// The dimensions in which a provider adds up a total that is not a product.
+Dims kept_dims(const Scores& scores, const Dims& wanted) {
+  return wanted[2] == 1 && wanted[3] == 1 ? wanted.with(2, scores.dims()[2]) : wanted;
 }
 
 }  // namespace
 
-void finish_total(PlanBuilder& builder, const Tensor& padded, const Output& dst) {
+void finish_total(PlanBuilder& builder, const Tensor& padded, const RowsOutput& dst) {
   const Dims& wanted = dst.tensor.dims();
-  const Tensor sums = padded.sliced(3, 0, wanted[3]);
-  if (sums.dims() == wanted) return builder.store(dst, sums);
-  const Tensor groups = builder.temporary(Layout::packed(sums.type(), wanted));
-  reduce(builder, {Reduction::sum}, sums.split(1, wanted[1]), groups.with_unit_axis(2));
-  builder.store(dst, groups);
+  Tensor sums = padded.sliced(3, 0, wanted[3]);
+  if (sums.dims() != wanted) {
+    const Tensor groups = builder.temporary(Layout::packed(sums.type(), wanted));
+    reduce(builder, {Reduction::sum}, sums.split(1, wanted[1]), groups.with_unit_axis(2));
+    sums = groups;
+  }
+  dst.produce_padded(builder, [&](const Output& output) { builder.store(output, sums); });
 }
 
 Expr Scores::product(const Rows& queries, const Rows& keys, double padding) {
@@ -47,7 +43,7 @@ Expr within(const Tensor& lengths, int axis, const Expr& value, double padding) 
   return lengths ? select(Expr::index(axis) < lengths, value, padding) : value;
 }
 
-RowStatistics attend(Scores& scores, const Attention& attention, const Output& dst) {
+RowStatistics attend(Scores& scores, const Attention& attention, const RowsOutput& dst) {
   ZDNN_ASSERT(scores.products().size() == 1);
   PlanBuilder& builder = scores.builder();
   const RowStatistics statistics = new_statistics(builder, scores.type(), scores.dims());
@@ -58,7 +54,7 @@ RowStatistics attend(Scores& scores, const Attention& attention, const Output& d
 void add_up(Scores& scores, std::vector<ScoreTotal> totals) {
   for (ScoreTotal& total : totals) {
     // Padding may hold NaN, which zeros in the other factor would not cancel.
-    if (total.reduction != Kind::broadcast) {
+    if (total.is_product()) {
       total.value = within(total.rows.lengths, total.reduction == Kind::over_keys ? 3 : 2, total.value, 0);
     } else {
       const Scores::Product& first = scores.products()[0];
@@ -68,18 +64,23 @@ void add_up(Scores& scores, std::vector<ScoreTotal> totals) {
   scores.builder().offer(AddUp{scores, std::move(totals)});
 }
 
-void add_up_packed(PlanBuilder& builder, const AddUp& work, FunctionRef<int64_t(int64_t)> width,
+void add_up_packed(PlanBuilder& builder, const AddUp& work,
+                   FunctionRef<std::optional<Dims>(const RowsOutput&)> dims_of_sums,
                    FunctionRef<void(const std::vector<ScoreTotal>&)> add) {
   std::vector<ScoreTotal> totals = work.totals;
   for (ScoreTotal& total : totals) {
-    const Layout layout = sums_layout(work.scores, total, width);
-    const bool is_direct = total.dst.is_plain() && total.dst.tensor.layout.matches(layout);
-    total.dst = is_direct ? total.dst.tensor.reinterpreted(layout) : builder.temporary(layout);
+    const std::optional<Dims> dims =
+        total.is_product() ? dims_of_sums(total.dst) : kept_dims(work.scores, total.dst.tensor.dims());
+    if (!dims) continue;
+    const Layout layout = Layout::packed(work.scores.type(), *dims);
+    const bool is_direct =
+        !total.dst.ragged && total.dst.is_plain() && total.dst.tensor.layout.matches(layout);
+    total.dst = RowsOutput(is_direct ? total.dst.tensor.reinterpreted(layout) : builder.temporary(layout));
   }
   add(totals);
   for (size_t i = 0; i < totals.size(); ++i) {
     const Tensor& sums = totals[i].dst.tensor;
-    const Output& wanted = work.totals[i].dst;
+    const RowsOutput& wanted = work.totals[i].dst;
     if (sums.buffer != wanted.tensor.buffer) finish_total(builder, sums, wanted);
   }
 }

@@ -59,7 +59,7 @@ struct Attention {
   Rows values;
 };
 
-RowStatistics attend(Scores& scores, const Attention& attention, const Output& dst);
+RowStatistics attend(Scores& scores, const Attention& attention, const RowsOutput& dst);
 
 // One of attention's gradients: a sum over `value`, times `rows` unless the sum is a plain one. dst may have
 // fewer heads than the scores, and then takes the sum of each group.
@@ -68,12 +68,17 @@ struct ScoreTotal {
     over_keys,     // value times rows
     over_queries,  // value' times rows
     broadcast,     // Along dst's axes of size 1.
+    largest,       // No sum, but each row's largest magnitude. dst is packed, and has the scores' type.
   };
+
+  bool is_product() const {
+    return reduction == Reduction::over_keys || reduction == Reduction::over_queries;
+  }
 
   Reduction reduction;
   Expr value;
   Rows rows;
-  Output dst;
+  RowsOutput dst;
 };
 
 void add_up(Scores& scores, std::vector<ScoreTotal> totals);
@@ -84,7 +89,7 @@ struct Attend {
 
   Scores& scores;
   Attention attention;
-  Output dst;
+  RowsOutput dst;
   RowStatistics statistics;
 };
 
@@ -96,11 +101,13 @@ struct AddUp {
 };
 
 // Stores sums that may have more heads than dst, whose groups are then added up, and more columns.
-void finish_total(PlanBuilder& builder, const Tensor& padded, const Output& dst);
+void finish_total(PlanBuilder& builder, const Tensor& padded, const RowsOutput& dst);
 
 // For a taker of AddUp. Gives `add` the totals with each dst replaced by a plain, packed tensor of the
-// scores' type that has all their heads, and `width(features)` columns for a product. Then stores those.
-void add_up_packed(PlanBuilder& builder, const AddUp& work, FunctionRef<int64_t(int64_t features)> width,
+// scores' type, and then stores those. `dims_of_sums` gives the dimensions of a product's, which may have
+// more heads and columns than its dst, or nothing to leave that dst as it is.
+void add_up_packed(PlanBuilder& builder, const AddUp& work,
+                   FunctionRef<std::optional<Dims>(const RowsOutput& dst)> dims_of_sums,
                    FunctionRef<void(const std::vector<ScoreTotal>&)> add);
 
 }  // namespace zdnn

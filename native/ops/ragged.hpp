@@ -8,6 +8,8 @@
 
 namespace zdnn {
 
+class PlanBuilder;
+
 // A transposed tensor has its neighbouring features on axis 2.
 inline int token_axis(const Layout& ragged) {
   return ragged.strides[2] == 1 && ragged.strides[3] > 1 ? 3 : 2;
@@ -22,6 +24,14 @@ struct RaggedTensor {
   Tensor counts;
   std::string name;
 };
+
+// Stands for memory of unknown size, with gaps that a write must keep.
+Layout unmeasured_memory();
+
+// For a temporary that holds the tensor padded.
+Layout padded_layout(const RaggedTensor& ragged);
+// Such a temporary. `memory` is any view that begins where the offsets count from.
+Tensor padded_copy(PlanBuilder& builder, const RaggedTensor& ragged, const Tensor& memory);
 
 // These two copy between a ragged tensor's memory and a tensor of the same type and dimensions, which is
 // padded with zeros.

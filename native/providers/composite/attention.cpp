@@ -121,7 +121,7 @@ class Walk {
 
   Tensor spread(const Rows& rows, int64_t tokens) {
     const Dims& dims = scores_.dims();
-    Tensor data = rows.data;
+    Tensor data = rows.padded(builder_);
     if (rows.pages) {
       data =
           builder_.temporary(Layout::packed(data.type(), {dims[0], data.dims()[1], tokens, rows.features()}));
@@ -188,6 +188,8 @@ void add_up_in_slabs(Scores& scores, const std::vector<ScoreTotal>& totals) {
         matmul(builder, weights, walk.keys(rows), slab.cut(dst.tensor));
       } else if (reduction == ScoreTotal::Reduction::over_queries) {
         matmul(builder, weights.transposed(2, 3), walk.queries(rows), added_to(slab.cut(dst.tensor, 2)));
+      } else if (reduction == ScoreTotal::Reduction::largest) {
+        reduce(builder, {Reduction::max_magnitude, false}, weights, slab.cut(dst.tensor));
       } else {
         reduce(builder, {Reduction::sum}, weights, added_to(slab.cut(dst.tensor)));
       }
@@ -196,15 +198,18 @@ void add_up_in_slabs(Scores& scores, const std::vector<ScoreTotal>& totals) {
 }
 
 Answer<> take_attention(PlanBuilder& builder, const Attend& work) {
-  builder.produce(
-      work.dst, Layout::packed(work.scores.type(), work.dst.tensor.dims()),
-      [&](const Tensor& result) { attend_in_slabs(work.scores, work.attention, result, work.statistics); });
+  work.dst.produce_padded(builder, [&](const Output& dst) {
+    builder.produce(dst, Layout::packed(work.scores.type(), dst.tensor.dims()), [&](const Tensor& result) {
+      attend_in_slabs(work.scores, work.attention, result, work.statistics);
+    });
+  });
   return Done{};
 }
 
 Answer<> take_totals(PlanBuilder& builder, const AddUp& work) {
   add_up_packed(
-      builder, work, [](int64_t features) { return features; },
+      builder, work,
+      [&](const RowsOutput& dst) { return std::optional(dst.tensor.dims().with(1, work.scores.dims()[1])); },
       [&](const std::vector<ScoreTotal>& totals) { add_up_in_slabs(work.scores, totals); });
   return Done{};
 }

@@ -8,6 +8,7 @@ const Provider& provider() {
     serve_attention(*made);
     serve_batch_norm(*made);
     serve_normalization(*made);
+    serve_ragged_rows(*made);
     serve_softmax(*made);
     return made;
   }();

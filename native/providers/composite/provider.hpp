@@ -11,6 +11,7 @@ const Provider& provider();
 void serve_attention(Provider& provider);
 void serve_batch_norm(Provider& provider);
 void serve_normalization(Provider& provider);
+void serve_ragged_rows(Provider& provider);
 void serve_softmax(Provider& provider);
 
 }  // namespace zdnn::composite

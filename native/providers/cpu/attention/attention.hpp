@@ -17,7 +17,7 @@ struct AttentionForwardKernel {
   // Linear in its one product, which stands for the softmax's result before it is normalised.
   std::optional<ScoreProgram> weights;
   KernelTensor sink;  // A score of each row that has no value.
-  KernelTensor output;
+  TokenRows output;
   KernelTensor maximum, sum;  // f32: each row's largest score, and its sum of exp(score - maximum).
 
   void operator()(KernelArgs args) const;
@@ -35,8 +35,15 @@ struct AttentionBackwardKernel {
   struct Total {
     Reduction reduction;
     int rows;
-    KernelTensor tensor;  // Packed f32. For a product with rows, padded_width(features) wide.
+    // Packed f32, with heads that divide the scores'. For a product with rows, padded_width(features) wide.
+    KernelTensor tensor;
+    // If it is set, `tensor` is only a layout: the kernel keeps the sums itself, and stores them here.
+    std::optional<TokenRows> ragged = {};
   };
+
+  // The fewest heads, a multiple of `wanted`, in which a product's sums leave the threads enough separate
+  // work.
+  static int64_t heads_of_sums(const Dims& scores, int64_t wanted);
 
   std::vector<TokenRows> query_rows, key_rows;
   std::vector<Product> products;

@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/cpu.hpp"
 #include "providers/cpu/attention/attention.hpp"
 #include "providers/cpu/attention/attention_blocks.hpp"
+#include "providers/cpu/attention/ragged_sums.hpp"
 #include "providers/cpu/attention/score_evaluator.hpp"
 
 namespace zdnn {
@@ -16,6 +18,13 @@ constexpr int64_t kPanelRows = 6 * kBlockRows;  // They share each converted blo
 constexpr int64_t kNarrowestBand = 384;
 constexpr int64_t kWantedTasks = 64;  // Not the thread count, which would change the sums' order.
 
+int64_t most_bands(const Dims& scores) {
+  return std::max<int64_t>(1, std::min(scores[2], scores[3]) / kNarrowestBand);
+}
+
+// One for each total; empty unless that is ragged.
+using OwnSums = std::vector<std::optional<RaggedSums>>;
+
 // Sums run along both axes of the scores, so threads must keep out of each other's rows and columns. Each
 // head's scores are cut into bands x bands parts, and a round takes one part from each band of rows and of
 // columns. Heads that add to the same elements of a total form a team, which one thread goes through in
@@ -25,11 +34,10 @@ struct Schedule {
     const Dims& dims = kernel.program.dims;
     for (const Kernel::Total& total : kernel.totals) {
       if (total.tensor.layout.dims[0] == 1) team_batches = dims[0];
-      if (total.tensor.layout.dims[1] == 1) team_heads = dims[1];
+      team_heads = std::lcm(team_heads, dims[1] / total.tensor.layout.dims[1]);
     }
     teams = dims[0] / team_batches * (dims[1] / team_heads);
-    const int64_t most = std::min(dims[2], dims[3]) / kNarrowestBand;
-    bands = std::max<int64_t>(1, std::min(ceil_div(kWantedTasks, teams), most));
+    bands = std::min(ceil_div(kWantedTasks, teams), most_bands(dims));
   }
 
   // Where a band begins, on a block's edge.
@@ -42,9 +50,10 @@ struct Schedule {
 
 class Worker {
  public:
-  Worker(const Kernel& kernel, KernelArgs args)
+  Worker(const Kernel& kernel, KernelArgs args, OwnSums& own_sums)
       : kernel_(kernel),
         args_(args),
+        own_sums_(own_sums),
         dims_(kernel.program.dims),
         program_(kernel.program, args, kBlockRows * kBlockColumns) {
     const int64_t rows = std::min(kPanelRows, dims_[2]), columns = std::min(kBlockColumns, dims_[3]);
@@ -64,7 +73,7 @@ class Worker {
     const int64_t teams_across = dims_[1] / schedule.team_heads;
     for (int64_t member = 0; member < schedule.team_batches * schedule.team_heads; ++member) {
       const int64_t batch = team / teams_across + member / schedule.team_heads;
-      const int64_t head = team % teams_across + member % schedule.team_heads;
+      const int64_t head = team % teams_across * schedule.team_heads + member % schedule.team_heads;
       for (int64_t row = schedule.edge(row_band, dims_[2], kBlockRows); row < end_row; row += kPanelRows) {
         add_panel({batch, head, row, std::min(kPanelRows, end_row - row), first_column, columns});
       }
@@ -114,22 +123,41 @@ class Worker {
                     {product, block.pitch()}, false);
     });
     for (size_t number = 0; number < kernel_.totals.size(); ++number) {
-      const auto& [reduction, source, total] = kernel_.totals[number];
-      const Matrix<const float> weights{program_.result(number), block.pitch()};
-      const int64_t width = total.layout.dims[3];
-      const auto sums_from = [&, &total = total](int64_t token) {
-        return Matrix<float>{reinterpret_cast<float*>(total.at(args_, block.batch, block.head, token)),
-                             width};
-      };
-      if (reduction == Kernel::Reduction::over_keys) {
-        panel_product(block.rows, width, block.columns, weights, keys_[source].view(key),
-                      sums_from(block.row), true);
-      } else if (reduction == Kernel::Reduction::over_queries) {
-        panel_product(block.columns, width, block.rows, weights.transposed(), queries_[source].view(query),
-                      sums_from(block.column), true);
+      const Kernel::Total& total = kernel_.totals[number];
+      const Matrix<const float> values{program_.result(number), block.pitch()};
+      if (total.reduction == Kernel::Reduction::over_keys) {
+        add_product(number, block, block.row, block.rows, block.columns, values, keys_[total.rows].view(key));
+      } else if (total.reduction == Kernel::Reduction::over_queries) {
+        add_product(number, block, block.column, block.columns, block.rows, values.transposed(),
+                    queries_[total.rows].view(query));
+      } else if (total.reduction == Kernel::Reduction::largest) {
+        keep_largest(block, values, total.tensor);
       } else {
-        add_broadcast(block, weights, total);
+        add_broadcast(block, values, total.tensor);
       }
+    }
+  }
+
+  // Adds weights times rows to `count` tokens of a total, from `first` on.
+  void add_product(size_t number, const ScoreBlock& block, int64_t first, int64_t count, int64_t terms,
+                   Matrix<const float> weights, Matrix<const float> rows) const {
+    const KernelTensor& total = kernel_.totals[number].tensor;
+    const int64_t head = block.head / (dims_[1] / total.layout.dims[1]), width = total.layout.dims[3];
+    std::optional<RaggedSums>& own = own_sums_[number];
+    if (own) count = std::min(count, own->tokens(block.batch) - first);
+    if (count <= 0) return;
+    float* const sums = own ? own->row(block.batch, head, first)
+                            : reinterpret_cast<float*>(total.at(args_, block.batch, head, first));
+    panel_product(count, width, terms, weights, rows, {sums, width}, true);
+  }
+
+  // A NaN loses to a number.
+  void keep_largest(const ScoreBlock& block, Matrix<const float> values, const KernelTensor& total) const {
+    float* const largest = reinterpret_cast<float*>(total.at(args_, block.batch, block.head, block.row));
+    for (int64_t r = 0; r < block.rows; ++r) {
+      const float* const row = values.at(r, 0).data;
+      largest[r] = std::accumulate(row, row + block.columns, largest[r],
+                                   [](float best, float value) { return std::max(best, std::abs(value)); });
     }
   }
 
@@ -150,6 +178,7 @@ class Worker {
 
   const Kernel& kernel_;
   const KernelArgs args_;
+  OwnSums& own_sums_;
   const Dims& dims_;
   ScoreEvaluator program_;
   std::vector<Panel> queries_, keys_, transposed_keys_;
@@ -157,8 +186,22 @@ class Worker {
 
 }  // namespace
 
+int64_t AttentionBackwardKernel::heads_of_sums(const Dims& scores, int64_t wanted) {
+  int64_t heads = wanted;
+  while (heads < scores[1] &&
+         (scores[1] % heads != 0 || scores[0] * heads * most_bands(scores) < kWantedTasks))
+    heads += wanted;
+  return heads;
+}
+
 void AttentionBackwardKernel::operator()(KernelArgs args) const {
-  for (const Total& total : totals) {
+  OwnSums own_sums(totals.size());
+  for (size_t number = 0; number < totals.size(); ++number) {
+    const Total& total = totals[number];
+    if (total.ragged) {
+      own_sums[number].emplace(*total.ragged, args, total.tensor.layout.dims[1], total.tensor.layout.dims[3]);
+      continue;
+    }
     float* const sums = args.get<float>(total.tensor.operand);
     parallel_for(total.tensor.layout.count(), 4 * grain_for(1),
                  [sums](int64_t begin, int64_t end, int) { std::fill(sums + begin, sums + end, 0.f); });
@@ -168,9 +211,12 @@ void AttentionBackwardKernel::operator()(KernelArgs args) const {
                       (products.size() + totals.size()) / schedule.bands;
   for (int64_t round = 0; round < schedule.bands; ++round) {
     share_tasks(schedule.teams * schedule.bands, work, [&](NextTask next) {
-      Worker worker(*this, args);
+      Worker worker(*this, args, own_sums);
       for (int64_t task = next(); task >= 0; task = next()) worker.run(schedule, round, task);
     });
+  }
+  for (std::optional<RaggedSums>& sums : own_sums) {
+    if (sums) sums->store();
   }
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/simd/convert.hpp"
@@ -88,6 +89,8 @@ class Worker {
     head_ = first_head % dims_[1];
     row_ = (tasks_.per_head - 1 - task / groups) * tasks_.rows;
     rows_ = std::min(tasks_.rows, dims_[2] - row_);
+    if (kernel_.output.ragged && kernel_.queries.lengths) skip_padding();
+    if (rows_ == 0) return;
     for (int64_t head = head_; head < head_ + tasks_.heads; ++head) begin(head);
     for (int64_t column = 0; column < dims_[3]; column += kBlockColumns) attend_to(column);
     for (int64_t head = head_; head < head_ + tasks_.heads; ++head) finish(head);
@@ -96,6 +99,23 @@ class Worker {
  private:
   // Where a row is in the task's panels.
   int64_t place(int64_t head, int64_t row) const { return (head - head_) * rows_ + row - row_; }
+
+  // Rows that have neither a query nor memory count as fully masked.
+  void skip_padding() {
+    double tokens = kernel_.output.head_at(args_, batch_, 0).tokens;
+    for (int64_t head = head_; head < head_ + tasks_.heads; ++head)
+      tokens = std::max(tokens, std::ceil(kernel_.queries.lengths.value_at(args_, batch_, head)));
+    const auto kept = static_cast<int64_t>(std::clamp<double>(tokens - row_, 0, rows_));
+    for (int64_t head = head_; head < head_ + tasks_.heads; ++head) {
+      for (int64_t row = row_ + kept; row < row_ + rows_; ++row) store_statistics(head, row, kMasked, 0);
+    }
+    rows_ = kept;
+  }
+
+  void store_statistics(int64_t head, int64_t row, float maximum, float sum) const {
+    *reinterpret_cast<float*>(kernel_.maximum.at(args_, batch_, head, row)) = maximum;
+    *reinterpret_cast<float*>(kernel_.sum.at(args_, batch_, head, row)) = sum;
+  }
 
   void begin(int64_t head) {
     kernel_.queries.load(args_, batch_, head, row_, rows_, queries_.at(place(head, row_)));
@@ -165,16 +185,14 @@ class Worker {
   }
 
   void finish(int64_t head) {
-    const Layout& layout = kernel_.output.layout;
     for (int64_t row = row_; row < row_ + rows_; ++row) {
       const int64_t i = place(head, row);
       float* const output = outputs_.at(i).data;
       const float sum = sum_[i];
       for (int64_t j = 0; j < width_; ++j) output[j] = sum == 0 ? 0 : output[j] / sum;
-      store_row(output, layout.type, kernel_.output.at(args_, batch_, head, row), layout.strides[3], width_);
-      *reinterpret_cast<float*>(kernel_.maximum.at(args_, batch_, head, row)) = maximum_[i];
-      *reinterpret_cast<float*>(kernel_.sum.at(args_, batch_, head, row)) = sum;
+      store_statistics(head, row, maximum_[i], sum);
     }
+    kernel_.output.store(args_, batch_, head, row_, rows_, outputs_.view(place(head, row_)));
   }
 
   const AttentionForwardKernel& kernel_;

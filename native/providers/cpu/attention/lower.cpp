@@ -8,15 +8,6 @@
 namespace zdnn {
 namespace {
 
-// `dims` begin with the batches and the heads for which the kernel will ask.
-TokenRows for_kernel(const Rows& rows, OperandList& operands, const Dims& dims) {
-  const auto& [data, lengths, pages] = rows;
-  const Dims each{dims[0], dims[1], 1, 1};
-  return {operands.input(data),
-          operands.input(lengths ? with_rank_of(lengths, each).broadcast(each) : lengths),
-          operands.input(pages), pages ? 1 : dims[0] / data.dims()[0], dims[1] / data.dims()[1]};
-}
-
 // `products` are the stand-ins of the blocks that the kernel supplies.
 ScoreProgram compile(Scores& scores, const std::vector<Expr>& results, const std::vector<Tensor>& products,
                      OperandList& operands) {
@@ -48,25 +39,30 @@ int number_of(const Rows& rows, std::vector<Rows>& known) {
   return number;
 }
 
-void attend_on_host(Scores& scores, const Attention& attention, const Tensor& dst,
+void attend_on_host(Scores& scores, const Attention& attention, const Rows& dst,
                     const RowStatistics& statistics) {
   const Dims& dims = scores.dims();
   const Scores::Product& product = scores.products()[0];
   OperandList operands;
   AttentionForwardKernel kernel;
-  kernel.queries = for_kernel(product.queries, operands, dims);
-  kernel.keys = for_kernel(product.keys, operands, dims);
-  kernel.values = for_kernel(attention.values, operands, dims);
+  kernel.queries = input_rows(product.queries, operands, dims);
+  kernel.keys = input_rows(product.keys, operands, dims);
+  kernel.values = input_rows(attention.values, operands, dims);
   kernel.scores = compile(scores, {attention.scores}, {product.stand_in}, operands);
   if (attention.weights->op != Op::result) {
     const Tensor powers = scores.stand_in();
     kernel.weights = compile(scores, {attention.weights.with_result(powers)}, {powers}, operands);
   }
   if (attention.sink) kernel.sink = operands.input(with_rank_of(attention.sink, dims).broadcast(dims));
-  kernel.output = operands.output(dst);
+  kernel.output = output_rows(dst, operands);
   kernel.maximum = operands.output(statistics.maximum);
   kernel.sum = operands.output(statistics.sum);
   scores.builder().kernel("attention", operands.uses(), kernel);
+}
+
+Dims dims_of_sums(const Dims& scores, const Dims& wanted) {
+  return {wanted[0], AttentionBackwardKernel::heads_of_sums(scores, wanted[1]), wanted[2],
+          padded_width(wanted[3])};
 }
 
 void add_up_on_host(Scores& scores, const std::vector<ScoreTotal>& totals) {
@@ -75,18 +71,23 @@ void add_up_on_host(Scores& scores, const std::vector<ScoreTotal>& totals) {
   std::vector<Rows> query_rows, key_rows;
   std::vector<Tensor> stand_ins;
   for (const auto& [stand_in, queries, keys] : scores.products()) {
-    kernel.products.push_back({number_of(queries, query_rows), for_kernel(keys, operands, scores.dims())});
+    kernel.products.push_back({number_of(queries, query_rows), input_rows(keys, operands, scores.dims())});
     stand_ins.push_back(stand_in);
   }
   std::vector<Expr> results;
   for (const auto& [reduction, value, rows, dst] : totals) {
     const bool over_keys = reduction == ScoreTotal::Reduction::over_keys;
     const int number = rows.data ? number_of(rows, over_keys ? key_rows : query_rows) : -1;
-    kernel.totals.push_back({reduction, number, operands.output(dst.tensor)});
+    if (dst.ragged) {
+      const Layout sums = Layout::packed(DataType::f32, dims_of_sums(scores.dims(), dst.tensor.dims()));
+      kernel.totals.push_back({reduction, number, {-1, sums}, output_rows(dst.rows(), operands)});
+    } else {
+      kernel.totals.push_back({reduction, number, operands.output(dst.tensor)});
+    }
     results.push_back(value);
   }
-  for (const Rows& rows : query_rows) kernel.query_rows.push_back(for_kernel(rows, operands, scores.dims()));
-  for (const Rows& rows : key_rows) kernel.key_rows.push_back(for_kernel(rows, operands, scores.dims()));
+  for (const Rows& rows : query_rows) kernel.query_rows.push_back(input_rows(rows, operands, scores.dims()));
+  for (const Rows& rows : key_rows) kernel.key_rows.push_back(input_rows(rows, operands, scores.dims()));
   kernel.program = compile(scores, results, stand_ins, operands);
   scores.builder().kernel("attention backward", operands.uses(), kernel);
 }
@@ -99,10 +100,14 @@ std::optional<Declined> objection_to(const Scores& scores) {
 
 Answer<> take_attention(PlanBuilder& builder, const Attend& work) {
   if (const auto objection = objection_to(work.scores)) return *objection;
+  if (work.dst.ragged) {
+    attend_on_host(work.scores, work.attention, work.dst.rows(), work.statistics);
+    return Done{};
+  }
   const Layout& given = work.dst.tensor.layout;
   const Layout written = work.dst.is_plain() ? given : Layout::packed(DataType::f32, given.dims);
   builder.produce(work.dst, written, [&](const Tensor& result) {
-    attend_on_host(work.scores, work.attention, result, work.statistics);
+    attend_on_host(work.scores, work.attention, {result}, work.statistics);
   });
   return Done{};
 }
@@ -110,14 +115,17 @@ Answer<> take_attention(PlanBuilder& builder, const Attend& work) {
 Answer<> take_totals(PlanBuilder& builder, const AddUp& work) {
   if (const auto objection = objection_to(work.scores)) return *objection;
   add_up_packed(
-      builder, work, [](int64_t features) { return padded_width(features); },
+      builder, work,
+      [&](const RowsOutput& dst) {
+        return dst.ragged ? std::nullopt : std::optional(dims_of_sums(work.scores.dims(), dst.tensor.dims()));
+      },
       [&](const std::vector<ScoreTotal>& totals) { add_up_on_host(work.scores, totals); });
   return Done{};
 }
 
 Answer<> take_pages(PlanBuilder& builder, const GatherPages& work) {
   OperandList operands;
-  const TokenRows source = for_kernel(work.rows, operands, work.dst.dims());
+  const TokenRows source = input_rows(work.rows, operands, work.dst.dims());
   const KernelTensor destination = operands.output(work.dst);
   builder.kernel("paged cache load", operands.uses(), gather_rows_kernel(source, destination));
   return Done{};

@@ -5,7 +5,6 @@
 
 #include "base/cpu.hpp"
 #include "base/status.hpp"
-#include "ops/ragged.hpp"
 
 namespace zdnn {
 namespace {
@@ -39,6 +38,11 @@ void for_each_run(const RaggedShape& shape, KernelArgs args, int ragged_operand,
 }
 
 }  // namespace
+
+RaggedShape shape_of(const RaggedTensor& ragged, OperandList& operands) {
+  return {ragged.layout, ragged.multiplier, operands.input(ragged.offsets), operands.input(ragged.counts),
+          ragged.name};
+}
 
 RaggedShape::Batch RaggedShape::batch(KernelArgs args, int64_t number) const {
   const int axis = token_axis(layout);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "providers/cpu/common/kernel_tensor.hpp"
+#include "ops/ragged.hpp"
+#include "providers/cpu/common/operand_list.hpp"
 
 namespace zdnn {
 
@@ -19,6 +20,8 @@ struct RaggedShape {
   // How much memory the tensor has.
   int64_t bytes(KernelArgs args) const;
 };
+
+RaggedShape shape_of(const RaggedTensor& ragged, OperandList& operands);
 
 // Copy between the ragged tensor and one of the same type and dimensions, which is padded with zeros.
 HostKernel pad_ragged_kernel(const RaggedShape& shape, int ragged_operand, const KernelTensor& padded);

@@ -89,21 +89,24 @@ FUNCTION void store_slopes(GLOBAL void* stored, const BackwardShape* steps, cons
   }
 }
 
-FUNCTION void store_gradient(GLOBAL void* gradient, RowSteps steps, const ScoreShape* shape, Corner corner,
-                             int first_feature, const Sums sums, float factor) {
-  const i64 head = head_offset(steps, corner.batch, corner.head);
+FUNCTION void store_gradient(GLOBAL void* gradient, RowSteps steps, GLOBAL const RaggedSpan* spans,
+                             const ScoreShape* shape, Corner corner, int first_feature, const Sums sums,
+                             float factor) {
+  const i64 head = head_offset(steps, spans, corner.batch, corner.head);
+  const int tokens = tokens_in_batch(steps, spans, corner.batch, own_count(shape));
   EACH(i, STRIPS) EACH(half, 2) {
     const int token = corner.own + own_place(i, 2 * half);
-    if (token < own_count(shape))
+    if (token < tokens)
       store_sums(gradient, steps, head + token * steps.token, first_feature, sums, i, half, factor);
   }
 }
 
-RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBAL const u16* own_first,
-                                    GLOBAL const u16* own_second, GLOBAL const u16* other_first,
-                                    GLOBAL const u16* other_second, GLOBAL const float* statistics,
-                                    GLOBAL const float* mean_slopes, GLOBAL void* first_gradient,
-                                    GLOBAL void* second_gradient, GLOBAL void* stored_slopes) {
+RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBAL const RaggedSpan* spans,
+                                    GLOBAL const u16* own_first, GLOBAL const u16* own_second,
+                                    GLOBAL const u16* other_first, GLOBAL const u16* other_second,
+                                    GLOBAL const float* statistics, GLOBAL const float* mean_slopes,
+                                    GLOBAL void* first_gradient, GLOBAL void* second_gradient,
+                                    GLOBAL void* stored_slopes) {
   LAUNCH_SHARED(memory);
   LOCAL char* const stages = memory + 2 * kOwnBytes;
   // Under a causal mask the first keys and the last queries take longest, so they come first.
@@ -117,9 +120,9 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBA
   const float passed[] = PASSED_FLOATS;
   const Settings settings = read_settings(&shape, passed, table, corner.batch);
   const int own_length = length_setting(settings, kOwnLength, own_count(&shape));
-  fetch_tile(memory, own_first + head_offset(steps.own_first, corner.batch, first_head), steps.own_first,
-             first_own, kOwnTokens, own_length);
-  fetch_tile(memory + kOwnBytes, own_second + head_offset(steps.own_second, corner.batch, first_head),
+  fetch_tile(memory, own_first + head_offset(steps.own_first, spans, corner.batch, first_head),
+             steps.own_first, first_own, kOwnTokens, own_length);
+  fetch_tile(memory + kOwnBytes, own_second + head_offset(steps.own_second, spans, corner.batch, first_head),
              steps.own_second, first_own, kOwnTokens, own_length);
   const float scale = setting(settings, kScale), product_factor = setting(settings, kProductFactor);
   const int other_length = length_setting(settings, kOtherLength, other_count(&shape));
@@ -131,9 +134,10 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBA
   EACH_SUM(i, j, e) first_sums[i][j][e] = second_sums[i][j][e] = 0;
   NO_UNROLL for (int head = 0; head < (OWNS_KEYS ? steps.heads_in_sum : 1); ++head) {
     corner.head = first_head + head;
-    GLOBAL const u16* const firsts = other_first + head_offset(steps.other_first, corner.batch, corner.head);
+    GLOBAL const u16* const firsts =
+        other_first + head_offset(steps.other_first, spans, corner.batch, corner.head);
     GLOBAL const u16* const seconds =
-        other_second + head_offset(steps.other_second, corner.batch, corner.head);
+        other_second + head_offset(steps.other_second, spans, corner.batch, corner.head);
     if (begin < end) {
       fetch_tile(stages, firsts, steps.other_first, begin * STEP, STEP, other_length);
       fetch_tile(stages + kStepBytes, seconds, steps.other_second, begin * STEP, STEP, other_length);
@@ -190,10 +194,10 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, BackwardShape steps, GLOBA
       await_tiles();
     }
   }
-  store_gradient(first_gradient, steps.first_gradient, &shape, corner, first_feature, first_sums,
+  store_gradient(first_gradient, steps.first_gradient, spans, &shape, corner, first_feature, first_sums,
                  setting(settings, kSlopeFactor));
   if (OWNS_KEYS) {
-    store_gradient(second_gradient, steps.second_gradient, &shape, corner, first_feature, second_sums,
+    store_gradient(second_gradient, steps.second_gradient, spans, &shape, corner, first_feature, second_sums,
                    setting(settings, kWeightFactor));
   }
 }

@@ -11,7 +11,7 @@ using Job = AttentionVariant::Job;
 
 // The operands of the scores' product and of the weights' gradient that have the same tokens.
 struct Side {
-  Tensor first, second;
+  Rows first, second;
 };
 
 class Backward {
@@ -31,7 +31,7 @@ class Backward {
   void add_query_gradient() {
     const ResultRows result(builder_, form_.queries.dst, scores_.type, dims_[1]);
     const Tensor slopes = form_.bias_gradient ? prepare_slopes(*form_.bias_gradient) : Tensor{};
-    launch(Job::queries, form_.queries, dims_[1], {result.tensor(), {}}, slopes);
+    launch(Job::queries, form_.queries, dims_[1], {result.rows(), {}}, slopes);
     result.finish(builder_);
     if (!slopes) return;
     const Output& dst = form_.bias_gradient->dst;
@@ -42,13 +42,13 @@ class Backward {
     const int64_t heads = heads_of_key_gradients();
     const ResultRows of_keys(builder_, form_.keys.dst, scores_.type, heads),
         of_values(builder_, form_.value_gradient, scores_.type, heads);
-    launch(Job::keys, form_.keys, heads, {of_keys.tensor(), of_values.tensor()}, {});
+    launch(Job::keys, form_.keys, heads, {of_keys.rows(), of_values.rows()}, {});
     of_keys.finish(builder_);
     of_values.finish(builder_);
   }
 
  private:
-  Tensor rows(const Rows& given, int axis) const {
+  Rows rows(const Rows& given, int axis) const {
     return aligned_rows(builder_, given, dims_[0], dims_[axis]);
   }
 
@@ -63,7 +63,7 @@ class Backward {
   }
 
   const AttentionVariant& variant(Job job) const {
-    return *AttentionVariant::find(job, std::max(keys_.first.dims()[3], keys_.second.dims()[3]),
+    return *AttentionVariant::find(job, std::max(keys_.first.data.dims()[3], keys_.second.data.dims()[3]),
                                    profile_of(builder_));
   }
 
@@ -71,7 +71,7 @@ class Backward {
   int64_t heads_of_key_gradients() const {
     const int64_t heads = form_.keys.dst.tensor.dims()[1];
     const bool are_shared = form_.value_gradient.tensor.dims()[1] == heads &&
-                            keys_.first.dims()[1] == heads && keys_.second.dims()[1] == heads;
+                            keys_.first.data.dims()[1] == heads && keys_.second.data.dims()[1] == heads;
     const AttentionVariant& kernel = variant(Job::keys);
     const int64_t warps = dims_[0] * heads * ceil_div(dims_[3], kernel.own_tokens()) * kernel.warps;
     return are_shared && warps >= 8 * profile_of(builder_).multiprocessors ? heads : dims_[1];
@@ -81,9 +81,10 @@ class Backward {
               const Tensor& slopes) {
     const bool owns_keys = job == Job::keys;
     const Side &own = owns_keys ? keys_ : queries_, &other = owns_keys ? queries_ : keys_;
-    const auto steps = [this](const Tensor& tensor) {
-      return tensor ? row_steps(tensor, dims_[1]) : RowSteps{};
-    };
+    const RaggedSpans spans(
+        builder_, dims_[0],
+        {own.first, own.second, other.first, other.second, results.first, results.second});
+    const auto steps = [&](const Rows& rows) { return spans.steps(rows, dims_[1]); };
     const BackwardShape shape{steps(own.first),
                               steps(own.second),
                               steps(other.first),
@@ -95,16 +96,19 @@ class Backward {
                               score_steps(slopes, owns_keys),
                               slopes.type() == DataType::f32,
                               static_cast<int>(dims_[1] / heads)};
-    scores_.edges = gradient.edges;
-    scores_.slope_factor = gradient.factor;
-    scores_.weight_factor = owns_keys ? form_.scores.weight_factor
-                            : slopes  ? form_.bias_gradient->factor
-                                      : 1.0;
-    scores_.launch(
-        builder_, variant(job), heads, 1,
-        {fixed(shape), reads_rows(own.first), reads_rows(own.second), reads_rows(other.first),
-         reads_rows(other.second), reads(statistics_), reads(mean_slopes_), writes_rows(results.first),
-         writes_rows(results.second), gradient.edges.empty() ? writes(slopes) : updates(slopes)});
+    ScoreOperands scores = scores_;
+    scores.query_length = spans.limited(scores.query_length, {queries_.first, queries_.second});
+    scores.key_length = spans.limited(scores.key_length, {keys_.first, keys_.second});
+    scores.edges = gradient.edges;
+    scores.slope_factor = gradient.factor;
+    scores.weight_factor = owns_keys ? form_.scores.weight_factor
+                           : slopes  ? form_.bias_gradient->factor
+                                     : 1.0;
+    scores.launch(builder_, variant(job), heads, 1,
+                  {fixed(shape), reads(spans.table()), reads_rows(own.first), reads_rows(own.second),
+                   reads_rows(other.first), reads_rows(other.second), reads(statistics_), reads(mean_slopes_),
+                   writes_rows(results.first), writes_rows(results.second),
+                   gradient.edges.empty() ? writes(slopes) : updates(slopes)});
   }
 
   PlanBuilder& builder_;

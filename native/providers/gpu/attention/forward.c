@@ -49,10 +49,10 @@ FUNCTION void weigh(Scores scores, float factor, Softmax* softmax, Sums sums) {
   }
 }
 
-RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL const u16* queries,
-                                    GLOBAL const u16* keys, GLOBAL const u16* values,
-                                    GLOBAL const float* sink, GLOBAL void* output, GLOBAL float* maxima,
-                                    GLOBAL float* totals) {
+RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL const RaggedSpan* spans,
+                                    GLOBAL const u16* queries, GLOBAL const u16* keys,
+                                    GLOBAL const u16* values, GLOBAL const float* sink, GLOBAL void* output,
+                                    GLOBAL float* maxima, GLOBAL float* totals) {
   LAUNCH_SHARED(memory);
   LOCAL char* const stages = memory + kOwnTokens * kRowBytes;
   // The last queries come first: under a causal mask they take longest.
@@ -61,12 +61,12 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL
   const int warp_place = (u32)thread_index() / kWarp * STRIPS * 16;
   const int batch = head_number / shape.heads, head = head_number % shape.heads;
   Corner corner = {batch, head, first_query + warp_place, 0};
-  keys += head_offset(steps.keys, corner.batch, corner.head);
-  values += head_offset(steps.values, corner.batch, corner.head);
+  keys += head_offset(steps.keys, spans, corner.batch, corner.head);
+  values += head_offset(steps.values, spans, corner.batch, corner.head);
 
   const float passed[] = PASSED_FLOATS;
   const Settings settings = read_settings(&shape, passed, table, corner.batch);
-  fetch_tile(memory, queries + head_offset(steps.queries, corner.batch, corner.head), steps.queries,
+  fetch_tile(memory, queries + head_offset(steps.queries, spans, corner.batch, corner.head), steps.queries,
              first_query, kOwnTokens, length_setting(settings, kOwnLength, shape.queries));
   const float scale = setting(settings, kScale) * SCORE_UNIT;
   const int key_length = length_setting(settings, kOtherLength, shape.keys);
@@ -131,7 +131,8 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL
   }
 
   const float weight_factor = setting(settings, kWeightFactor);
-  const i64 first_row = part * steps.part_step + head_offset(steps.output, corner.batch, corner.head);
+  const i64 first_row = part * steps.part_step + head_offset(steps.output, spans, corner.batch, corner.head);
+  const int stored_queries = tokens_in_batch(steps.output, spans, corner.batch, shape.queries);
   EACH(i, STRIPS) EACH(half, 2) {
     float total = softmax.sum[i][half];
     total += value_of_lane(total, 1);
@@ -140,7 +141,8 @@ RESIDENT_KERNEL(kThreads, RESIDENT)(SCORE_PARAMETERS, ForwardShape steps, GLOBAL
     if (query >= shape.queries) continue;
     const float factor = total == 0 ? 0 : weight_factor / total;
     if (total == 0) EACH(j, kSumColumns) EACH(k, 2) sums[i][j][2 * half + k] = 0;
-    store_sums(output, steps.output, first_row + query * steps.output.token, 0, sums, i, half, factor);
+    if (query < stored_queries)
+      store_sums(output, steps.output, first_row + query * steps.output.token, 0, sums, i, half, factor);
     if (other_place(0, 0) != 0) continue;
     const i64 row = part * steps.rows + (i64)head_number * shape.queries + query;
     maxima[row] = softmax.maximum[i][half] * (1 / SCORE_UNIT);

@@ -21,3 +21,4 @@ endforeach()
 
 add_device_kernel(attention_join_parts join_parts.c)
 add_device_kernel(copy_tokens token_copy.c)
+add_device_kernel(ragged_rows ragged_rows.c ELEMENT_BITS=32)

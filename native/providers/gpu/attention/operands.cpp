@@ -67,9 +67,9 @@ Expr length_of(const Rows& rows, int64_t tokens) {
 
 }  // namespace
 
-Tensor aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int64_t tokens) {
-  const Tensor& data = rows.data;
-  if (!rows.pages && has_groups_of(data, 8)) return data;
+Rows aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int64_t tokens) {
+  if (!rows.pages && has_groups_of(rows.data, 8)) return rows;
+  const Tensor data = rows.padded(builder);
   const Dims dims = rows.pages ? data.dims().with(0, batches).with(2, tokens) : data.dims();
   const Tensor copy = builder.temporary(Layout::packed(data.type(), dims.with(3, round_up(dims[3], 8))));
   if (const int64_t padding = copy.dims()[3] - dims[3]) builder.map(copy.sliced(3, dims[3], padding), 0.0);
@@ -78,19 +78,22 @@ Tensor aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int
   } else {
     builder.map(copy.sliced(3, 0, dims[3]), data);
   }
-  return copy;
+  return {copy};
 }
 
-ResultRows::ResultRows(PlanBuilder& builder, const Output& dst, DataType kernel_type, int64_t heads)
-    : dst_(dst), tensor_(dst.tensor) {
-  const Dims dims = tensor_.dims();
-  const bool has_type = tensor_.type() == kernel_type || tensor_.type() == DataType::f32;
-  if (dst.is_plain() && has_type && dims[1] == heads && has_groups_of(tensor_, 2)) return;
-  tensor_ = builder.temporary(Layout::packed(DataType::f32, {dims[0], heads, dims[2], round_up(dims[3], 2)}));
+ResultRows::ResultRows(PlanBuilder& builder, const RowsOutput& dst, DataType kernel_type, int64_t heads,
+                       bool may_be_ragged)
+    : dst_(dst), rows_(dst.rows()) {
+  const Dims& dims = dst.tensor.dims();
+  const bool has_type = dst.tensor.type() == kernel_type || dst.tensor.type() == DataType::f32;
+  if (dst.is_plain() && has_type && dims[1] == heads && has_groups_of(dst.tensor, 2) &&
+      (may_be_ragged || !dst.ragged))
+    return;
+  rows_ = {builder.temporary(Layout::packed(DataType::f32, {dims[0], heads, dims[2], round_up(dims[3], 2)}))};
 }
 
 void ResultRows::finish(PlanBuilder& builder) const {
-  if (tensor_.buffer != dst_.tensor.buffer) finish_total(builder, tensor_, dst_);
+  if (rows_.data.buffer != dst_.tensor.buffer) finish_total(builder, rows_.data, dst_);
 }
 
 RowSteps row_steps(const Tensor& rows, int64_t heads) {
@@ -99,7 +102,8 @@ RowSteps row_steps(const Tensor& rows, int64_t heads) {
           step_of(rows, 2),
           static_cast<int>(rows.dims()[3]),
           static_cast<int>(heads / rows.dims()[1]),
-          rows.type() == DataType::f32};
+          rows.type() == DataType::f32,
+          0};
 }
 
 ScoreSteps score_steps(const Tensor& tensor, bool owns_keys) {

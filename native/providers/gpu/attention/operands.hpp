@@ -1,6 +1,7 @@
 // Puts attention's tensors and numbers in the forms that its kernels take.
 #pragma once
 
+#include "providers/gpu/attention/ragged_spans.hpp"
 #include "providers/gpu/attention/score_form.hpp"
 #include "providers/gpu/attention/shape.h"
 #include "providers/gpu/attention/variants.hpp"
@@ -8,27 +9,25 @@
 
 namespace zdnn::gpu {
 
-// `rows` out of their pages, and aligned so that each row moves in pieces of 16 bytes. A copy is padded with
-// zeros to a multiple of 8 features.
-Tensor aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int64_t tokens);
-inline Use reads_rows(const Tensor& rows) { return aligned(reads(rows), 16); }
+// `rows` out of their pages, and with strides that let each row move in pieces of 16 bytes. A copy is padded
+// with zeros to a multiple of 8 features, and is not ragged.
+Rows aligned_rows(PlanBuilder& builder, const Rows& rows, int64_t batches, int64_t tokens);
 
 // Where a kernel stores a result: in the output itself if it can, and else in a temporary.
 class ResultRows {
  public:
   // If the kernel gives more `heads` than the output has, each group of them is summed.
-  ResultRows(PlanBuilder& builder, const Output& dst, DataType kernel_type, int64_t heads);
+  ResultRows(PlanBuilder& builder, const RowsOutput& dst, DataType kernel_type, int64_t heads,
+             bool may_be_ragged = true);
 
-  const Tensor& tensor() const { return tensor_; }
+  const Rows& rows() const { return rows_; }
   // Call it after the kernel's launch.
   void finish(PlanBuilder& builder) const;
 
  private:
-  Output dst_;
-  Tensor tensor_;
+  RowsOutput dst_;
+  Rows rows_;
 };
-
-inline Use writes_rows(const Tensor& rows) { return aligned(writes(rows), 2 * size_of(rows.type())); }
 
 // `heads` are the scores'.
 RowSteps row_steps(const Tensor& rows, int64_t heads);

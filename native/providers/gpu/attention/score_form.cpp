@@ -140,7 +140,7 @@ ForwardForm read_forward(const Attend& work) {
   check_scores(terms, scores, form);
   const bool is_plain = hides_padding(form.edges, {dst}, form.queries, 2);
   check_edges(form.edges);
-  return {form, is_plain ? dst.tensor : dst};
+  return {form, is_plain ? RowsOutput(dst.tensor) : dst};
 }
 
 // The weights come first among the other factors, and then a slope's difference.
@@ -231,7 +231,7 @@ BackwardForm read_backward(const AddUp& work) {
   check_edges(of_queries.edges);
 
   GradientForm of_keys{form.edges, keys.factors.scalar, keys.total->dst};
-  Output of_values = values.total->dst;
+  RowsOutput of_values = values.total->dst;
   add_key_gates(of_keys.edges, keys.factors.gates, values.factors.gates);
   if (hides_padding(of_keys.edges, {of_keys.dst, of_values}, form.keys, 3)) {
     of_keys.dst = of_keys.dst.tensor, of_values = of_values.tensor;

@@ -27,14 +27,14 @@ struct ScoreForm {
 
 struct ForwardForm {
   ScoreForm scores;
-  Output dst;
+  RowsOutput dst;
 };
 
 // One kernel's share of the gradients. Masks of padding make the two kernels' edges differ.
 struct GradientForm {
   std::vector<MaskEdge> edges;
   Expr factor;  // For each batch.
-  Output dst;
+  RowsOutput dst;
 };
 
 // A sum of the slopes from which the queries' gradient is made.
@@ -49,7 +49,7 @@ struct BackwardForm {
   Expr statistics, mean_slopes;  // For each query.
   Expr product_factor;           // For each batch.
   GradientForm queries, keys;
-  Output value_gradient;
+  RowsOutput value_gradient;
   std::optional<BiasGradient> bias_gradient;
   std::vector<ScoreTotal> other_totals;
 };

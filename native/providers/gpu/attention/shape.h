@@ -12,7 +12,26 @@ typedef struct {
   int features;
   int head_group;  // How many of the scores' heads share one of the tensor's.
   int is_f32;      // Only a result may be. Otherwise the type is the kernel's.
+  int span;        // Of a ragged tensor: which of a batch's RaggedSpans is its own, counted from 1. Else 0.
 } RowSteps;
+
+// Where one batch of a ragged tensor begins, in elements, and how many tokens it has.
+enum { kMostSpans = 6 };
+typedef struct {
+  i64 first, tokens;
+} RaggedSpan;
+
+// For ragged_rows.c, whose tensors have any strides.
+typedef struct {
+  RowSteps steps;
+  i64 feature;
+  int type;
+} TypedRows;
+
+typedef struct {
+  TypedRows first, second;
+  i64 batches, heads, tokens;
+} RowPairShape;
 
 // A tensor that broadcasts to the scores.
 typedef struct {

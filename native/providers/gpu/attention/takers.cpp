@@ -10,6 +10,8 @@ void serve_attention(Provider& provider) {
   provider.add(take_pages);
   provider.add(take_ragged_padding);
   provider.add(take_ragged_store);
+  provider.add(take_row_products);
+  provider.add(take_row_conversion);
   provider.add(take_heads);
 }
 

@@ -4,7 +4,7 @@
 // of 16 own tokens, and takes STEP of the other side's tokens at a time.
 #pragma once
 
-#include "providers/gpu/attention/shape.h"
+#include "providers/gpu/attention/row_places.h"
 #include "providers/gpu/kernel/lanes.h"
 #include "providers/gpu/kernel/matrix_units.h"
 
@@ -38,10 +38,6 @@ FUNCTION int chunk_offset(int row, int chunk) { return row * kRowBytes + ((chunk
 // The same chunk of a row, `depth` times 16 features further on.
 FUNCTION int deeper(int offset, int depth) { return (offset ^ (depth & 3) << 5) + (depth >> 2) * 128; }
 
-FUNCTION i64 head_offset(RowSteps steps, int batch, int head) {
-  return batch * steps.batch + (u32)head / (u32)steps.head_group * steps.head;
-}
-
 // Starts to copy `count` tokens from `first` on. Tokens from `length` on, and missing features, become zeros.
 FUNCTION void fetch_tile(LOCAL char* tile, GLOBAL const u16* head, RowSteps steps, int first, int count,
                          int length) {
@@ -49,7 +45,9 @@ FUNCTION void fetch_tile(LOCAL char* tile, GLOBAL const u16* head, RowSteps step
   const int row = (u32)thread_index() / kChunks, chunk = (u32)thread_index() % kChunks;
   const int present = chunk * 8 < steps.features ? length - first - row : 0;
   GLOBAL const u16* from = head + (first + row) * steps.token + chunk * 8;
-  if (count - kRowsAtOnce < present) {
+  // A ragged batch may begin at any element.
+  const bool is_aligned = (u64)from % 16 == 0;
+  if (count - kRowsAtOnce < present && is_aligned) {
     EACH(i, count / kRowsAtOnce) {
       const int further = i * kRowsAtOnce;
       start_copy_if(true, tile + chunk_offset(row + further % 8, chunk) + further / 8 * 8 * kRowBytes, from);
@@ -59,8 +57,10 @@ FUNCTION void fetch_tile(LOCAL char* tile, GLOBAL const u16* head, RowSteps step
   }
   NO_UNROLL for (int further = 0; further < count; further += kRowsAtOnce) {
     LOCAL char* const to = tile + chunk_offset(row + further, chunk);
-    start_copy_if(further < present, to, from + further * steps.token);
+    start_copy_if(further < present && is_aligned, to, from + further * steps.token);
     clear_if(further >= present, to);
+    if (is_aligned || further >= present) continue;
+    NO_UNROLL for (int i = 0; i < 8; ++i)((LOCAL u16*)to)[i] = from[further * steps.token + i];
   }
 }
 
@@ -132,7 +132,17 @@ FUNCTION void add_weighted_rows(Sums sums, const Scores weights, LOCAL const cha
 // Stores the lane's part of one own token's sums, times `factor`. `row` counts the result's elements.
 FUNCTION void store_sums(GLOBAL void* result, RowSteps steps, i64 row, int first_feature, const Sums sums,
                          int strip, int half, float factor) {
-  const int first = first_feature + other_place(0, 0);
+  const int first = first_feature + other_place(0, 0), size = steps.is_f32 ? 4 : 2;
+  // A ragged batch may begin at any element.
+  if (((u64)result + row * size) & size) {
+    EACH(j, kSumColumns) EACH(k, 2) {
+      const float value = sums[strip][j][2 * half + k] * factor;
+      const bool exists = first + j * 8 < steps.features;
+      if (exists && steps.is_f32) ((GLOBAL float*)result)[row + first + j * 8 + k] = value;
+      if (exists && !steps.is_f32) ((GLOBAL u16*)result)[row + first + j * 8 + k] = NARROW(TYPE, value);
+    }
+    return;
+  }
   EACH(j, kSumColumns) {
     const float low = sums[strip][j][2 * half] * factor, high = sums[strip][j][2 * half + 1] * factor;
     const bool exists = first + j * 8 < steps.features;
