@@ -19,6 +19,7 @@ from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
 from ..legacy.convolution import PLAIN, shape
 from .convolution import offered, simple_graph
+from .stored_plans import checksum, edited, restored
 
 OTHER_SHAPE = shape((1, 4, 5, 5), PLAIN.w, padding=1)
 
@@ -177,10 +178,6 @@ def test_threads_share_a_plan(cudnn):
         cudnn.check(y, expected, exact=True)
 
 
-def restored(cudnn, text):
-    return describe(cudnn, "EXECUTION_PLAN", handle=cudnn.handle, json_representation=text)
-
-
 def test_json_round_trip(cudnn):
     graph, y, expected = simple_graph(cudnn)
     text = graph.plan().json()
@@ -205,10 +202,6 @@ def test_json_keeps_every_value(cudnn):
     cudnn.check(y, np.maximum(x.values * third, -0.1), exact=True)
 
 
-def edited(text, **changes):
-    return json.dumps({**json.loads(text), **changes}).encode()
-
-
 DAMAGE = {
     "truncated": (lambda text: text[: len(text) // 2], "BAD_PARAM", "damaged"),
     "changed-number": (lambda text: text.replace(b"[2,4,7,6]", b"[1,4,7,6]"), "BAD_PARAM", "checksum"),
@@ -227,13 +220,6 @@ def test_damaged_json(cudnn, kind):
     text = damage(simple_graph(cudnn)[0].plan().json())
     with cudnn.refused(status, naming):
         restored(cudnn, text)
-
-
-def checksum(content):
-    value = 0xCBF29CE484222325
-    for byte in json.dumps(content, separators=(",", ":"), sort_keys=True).encode():
-        value = (value ^ byte) * 0x100000001B3 % 2**64
-    return str(value)
 
 
 @pytest.mark.zdnn_only

@@ -1,5 +1,7 @@
 """Calls and checks of activations."""
 
+import pytest
+
 from ..reference import activation
 from ..reference.blending import blend
 
@@ -38,3 +40,8 @@ def check_backward(cudnn, mode, x, y, dy, dx, alpha=1.0, beta=0.0):
     cudnn.cudnnActivationBackward(*backward_arguments(cudnn, mode, x, y, dy, dx, alpha, beta).values())
     result = activation.backward(x.values, y.values, dy.values, mode, COEF)
     cudnn.check(dx, blend(alpha, result, beta, dx.values), scale=6)
+
+
+DIMS = (2, 5, 3, 4)
+
+every_mode = pytest.mark.parametrize("mode", MODES)

@@ -7,12 +7,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pytest
 
-from ..harness import FLOAT, Array, DataType, Layout, Session, Tensor, nchw
+from ..harness import (
+    FLOAT,
+    Array,
+    DataType,
+    Layout,
+    Session,
+    Tensor,
+    nchw,
+)
 from ..reference import activation
 from ..reference.blending import blend
 from ..reference.normalization import Normalized, running_average
 from .activation import COEF, activation_descriptor
+from .batch_norm_inference import MODES
 
 FUNCTIONS = {
     "plain": ("cudnnBatchNormalizationForwardTraining", "cudnnBatchNormalizationBackward"),
@@ -181,3 +191,6 @@ class BatchNorm:
             space: self.cudnn.workspace(size[0]) if size[0] else None,
             f"{space}sizeinbytes": size[0],
         }
+
+
+every_mode = pytest.mark.parametrize("mode", MODES)

@@ -183,3 +183,32 @@ def check_backward_bias(cudnn, dy, alpha=1.0, beta=0.0, **tolerance):
     scalars = cudnn.scalar(alpha, dy.dtype), cudnn.scalar(beta, dy.dtype)
     cudnn.cudnnConvolutionBackwardBias(cudnn.handle, scalars[0], dy.desc, dy, scalars[1], db.desc, db)
     cudnn.check(db, blend(alpha, total, beta, db.values), **tolerance)
+
+
+SEARCHES = {
+    "v7": "cudnnGetConvolution{}Algorithm_v7",
+    "Find": "cudnnFindConvolution{}Algorithm",
+    "FindEx": "cudnnFindConvolution{}AlgorithmEx",
+}
+
+
+def search_arguments(cudnn, call, search, requested):
+    """The results have one spare slot, which must stay zero."""
+    results = cudnn.ffi.new(f"cudnnConvolution{RESULT_TYPES[call.direction]}AlgoPerf_t[]", requested + 1)
+    counts = requested, cudnn.ffi.new("int *", -1), results
+    name = SEARCHES[search].format(call.direction)
+    if search != "FindEx":
+        return cudnn.named(name, *call.descriptors, *counts)
+    first, second, output, workspace = call.first, call.second, call.output, cudnn.workspace(1 << 16)
+    tensors = first.desc, first, second.desc, second, call.desc, output.desc, output
+    return cudnn.named(name, cudnn.handle, *tensors, *counts, workspace, workspace.size)
+
+
+def find(cudnn, call, search, requested):
+    arguments = search_arguments(cudnn, call, search, requested)
+    cudnn.call(SEARCHES[search].format(call.direction), *arguments.values())
+    results, count = arguments["perfResults"], arguments["returnedAlgoCount"][0]
+    assert 1 <= count <= requested
+    assert not any(bytes(cudnn.ffi.buffer(results + requested)))
+    cudnn.cleanup.callback(cudnn.ffi.release, results)
+    return list(results[0:count])

@@ -36,3 +36,6 @@ def check_backward(cudnn, algorithm, mode, dy, dx, y_layout=nchw, alpha=1.0, bet
     cudnn.cudnnSoftmaxBackward(*backward_arguments(cudnn, algorithm, mode, y, dy, dx, alpha, beta).values())
     result = softmax.backward(y.values, dy.values, algorithm, mode)
     cudnn.check(dx, blend(alpha, result, beta, dx.values), scale=max(3, np.abs(result).max()))
+
+
+DIMS = (2, 5, 3, 4)

@@ -33,3 +33,13 @@ def operands(cudnn, dtype=FLOAT, dims=(DIMS,) * 3, layouts=(nchw,) * 3, output_t
     a = cudnn.input(cudnn.random.uniform(dims[0], 0, 3), dtype, layouts[0])
     b = cudnn.input(cudnn.random.normal(dims[1]), dtype, layouts[1])
     return a, b, cudnn.output(dims[2], output_type or dtype, layouts[2], beta)
+
+
+def add_arguments(cudnn, a, c, alpha=1.0, beta=1.0):
+    alpha, beta = cudnn.scalar(alpha, c.dtype), cudnn.scalar(beta, c.dtype)
+    return cudnn.named("cudnnAddTensor", cudnn.handle, alpha, a.desc, a, beta, c.desc, c)
+
+
+def check_add(cudnn, a, c, alpha=1.0, beta=1.0, exact=True):
+    cudnn.cudnnAddTensor(*add_arguments(cudnn, a, c, alpha, beta).values())
+    cudnn.check(c, blend(alpha, np.broadcast_to(a.values, c.dims), beta, c.values), exact=exact)

@@ -12,7 +12,7 @@ from . import pooling as pooling_calls
 from . import softmax as softmax_calls
 from .batch_norm_inference import check_inference, make_parameters
 from .convolution import PASSES, Call, shape
-from .test_add import check_add
+from .tensor_arithmetic import check_add
 
 pytestmark = pytest.mark.zdnn_only
 

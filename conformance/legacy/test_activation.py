@@ -7,11 +7,7 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, unset
-from .activation import MODES, activation_descriptor, check_forward, forward_arguments
-
-DIMS = (2, 5, 3, 4)
-
-every_mode = pytest.mark.parametrize("mode", MODES)
+from .activation import DIMS, MODES, activation_descriptor, check_forward, every_mode, forward_arguments
 
 
 @every_mode

@@ -10,13 +10,14 @@ from ..harness.faults import check_bad_call, described, nulls
 from ..reference import activation
 from .activation import (
     COEF,
+    DIMS,
     MODES,
     activation_descriptor,
     backward_arguments,
     check_backward,
+    every_mode,
     forward_arguments,
 )
-from .test_activation import DIMS, every_mode
 
 
 def forward_pair(cudnn, mode, dims=DIMS, dtype=FLOAT, layouts=(nchw, nchw)):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, unset
-from ..reference.blending import blend
+from .tensor_arithmetic import add_arguments, check_add
 
 DIMS = (2, 4, 3, 5)
 BROADCASTS = {
@@ -18,16 +18,6 @@ BROADCASTS = {
     "rows": (2, 1, 3, 1),
     "scalar": (1, 1, 1, 1),
 }
-
-
-def add_arguments(cudnn, a, c, alpha=1.0, beta=1.0):
-    alpha, beta = cudnn.scalar(alpha, c.dtype), cudnn.scalar(beta, c.dtype)
-    return cudnn.named("cudnnAddTensor", cudnn.handle, alpha, a.desc, a, beta, c.desc, c)
-
-
-def check_add(cudnn, a, c, alpha=1.0, beta=1.0, exact=True):
-    cudnn.cudnnAddTensor(*add_arguments(cudnn, a, c, alpha, beta).values())
-    cudnn.check(c, blend(alpha, np.broadcast_to(a.values, c.dims), beta, c.values), exact=exact)
 
 
 @pytest.mark.parametrize("layout", [nchw, nhwc, pitched])

@@ -6,12 +6,11 @@ from hypothesis import strategies as st
 
 from ..harness import BFLOAT16, DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, outcome, unset
+from .batch_norm import every_mode
 from .batch_norm_inference import FUNCTION, MODES, check_inference, inference_arguments, make_parameters
-from .test_descriptors import read_tensor
+from .descriptors import read_tensor
 
 DIMS = (2, 5, 3, 4)
-
-every_mode = pytest.mark.parametrize("mode", MODES)
 
 
 @every_mode

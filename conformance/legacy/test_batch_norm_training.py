@@ -11,10 +11,9 @@ from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, nchw, nhwc, pitched, str
 from ..harness.faults import check_bad_call, described, nulls
 from ..harness.gradients import assert_gradient_at
 from ..reference.normalization import running_average
-from .batch_norm import EPSILON, FACTOR, FUNCTIONS, BatchNorm, role
+from .batch_norm import EPSILON, FACTOR, FUNCTIONS, BatchNorm, every_mode, role
 from .batch_norm_inference import MODES
-from .test_batch_norm_inference import every_mode
-from .test_descriptors import read_tensor
+from .descriptors import read_tensor
 
 FUSIONS = {"none": {}, "relu": {"activation": "RELU"}, "add-relu": {"activation": "RELU", "adds": True}}
 

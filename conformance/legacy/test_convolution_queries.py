@@ -3,38 +3,10 @@
 import pytest
 
 from ..harness.faults import check_bad_call, described, nulls
-from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, RESULT_TYPES, Call
-
-SEARCHES = {
-    "v7": "cudnnGetConvolution{}Algorithm_v7",
-    "Find": "cudnnFindConvolution{}Algorithm",
-    "FindEx": "cudnnFindConvolution{}AlgorithmEx",
-}
+from .convolution import ALGORITHM_COUNT, PASSES, PLAIN, SEARCHES, Call, find, search_arguments
 
 every_pass = pytest.mark.parametrize("direction", PASSES)
 every_search = pytest.mark.parametrize("search", SEARCHES)
-
-
-def search_arguments(cudnn, call, search, requested):
-    """The results have one spare slot, which must stay zero."""
-    results = cudnn.ffi.new(f"cudnnConvolution{RESULT_TYPES[call.direction]}AlgoPerf_t[]", requested + 1)
-    counts = requested, cudnn.ffi.new("int *", -1), results
-    name = SEARCHES[search].format(call.direction)
-    if search != "FindEx":
-        return cudnn.named(name, *call.descriptors, *counts)
-    first, second, output, workspace = call.first, call.second, call.output, cudnn.workspace(1 << 16)
-    tensors = first.desc, first, second.desc, second, call.desc, output.desc, output
-    return cudnn.named(name, cudnn.handle, *tensors, *counts, workspace, workspace.size)
-
-
-def find(cudnn, call, search, requested):
-    arguments = search_arguments(cudnn, call, search, requested)
-    cudnn.call(SEARCHES[search].format(call.direction), *arguments.values())
-    results, count = arguments["perfResults"], arguments["returnedAlgoCount"][0]
-    assert 1 <= count <= requested
-    assert not any(bytes(cudnn.ffi.buffer(results + requested)))
-    cudnn.cleanup.callback(cudnn.ffi.release, results)
-    return list(results[0:count])
 
 
 @every_pass

@@ -9,29 +9,11 @@ import pytest
 from ..harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT8, INT32, nchw, nhwc, pitched
 from ..harness.faults import check_bad_call, nulls, outcome
 from .convolution import FORMATS, PLAIN, convolution_descriptor, filter_descriptor, shape
+from .descriptors import read, read_tensor, shape_descriptors
 
 DIMS = (2, 3, 4, 5)
 
 both_layouts = pytest.mark.parametrize("layout", [nchw, nhwc])
-
-
-def read(cudnn, name, desc, requested):
-    """Calls an Nd getter. Its arrays (the parameters that end in A) lose their unwritten tails."""
-    parameters = cudnn.library.api.functions[name].params[2:]
-    results = [
-        cudnn.ffi.new("int[]", [-7] * 12) if p.name.endswith("A") else cudnn.ffi.new(p.type)
-        for p in parameters
-    ]
-    cudnn.call(name, desc, requested, *results)
-    return [
-        [value for value in result if value != -7] if parameter.name.endswith("A") else result[0]
-        for parameter, result in zip(parameters, results, strict=True)
-    ]
-
-
-def read_tensor(cudnn, desc, requested=8):
-    """The type, rank, dimensions and strides."""
-    return read(cudnn, "cudnnGetTensorNdDescriptor", desc, requested)
 
 
 def describe_tensor(cudnn, setter, *arguments):
@@ -196,14 +178,6 @@ def test_convolution_option(cudnn, option, default, value):
 def test_bad_convolution_option(cudnn, option, value):
     with cudnn.refused(None, naming=option[0].lower() + option[1:]):
         cudnn.call(f"cudnnSetConvolution{option}", cudnn.create("ConvolutionDescriptor"), value)
-
-
-def shape_descriptors(cudnn, case):
-    return (
-        convolution_descriptor(cudnn, case.conv),
-        cudnn.tensor_descriptor(case.x),
-        filter_descriptor(cudnn, case.w),
-    )
 
 
 def test_convolution_output_dims(cudnn):

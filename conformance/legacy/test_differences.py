@@ -5,10 +5,9 @@ import pytest
 
 from ..harness import DOUBLE, FLOAT, HALF, nchw, nhwc
 from ..reference.pooling import Pooling
-from .convolution import PASSES, PLAIN, Call, shape
+from .convolution import PASSES, PLAIN, Call, find, shape
+from .descriptors import shape_descriptors
 from .pooling import MODES, check_forward, pooling_descriptor
-from .test_convolution_queries import find
-from .test_descriptors import shape_descriptors
 
 pytestmark = pytest.mark.zdnn_only
 

@@ -5,37 +5,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nchw, nhwc, pitched, strategies
+from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, INT8, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, outcome, unset
 from ..reference.pooling import Pooling
-from .pooling import MODES, check_forward, forward_arguments, pooling_descriptor
-from .test_descriptors import read
-
-DIMS = (2, 3, 8, 7)
-# x's dimensions, then the window, padding and stride.
-SHAPES = {
-    "3x3": (DIMS, (3, 3), (1, 1), (2, 2)),
-    "uneven": (DIMS, (2, 4), (0, 2), (3, 1)),
-    "global": ((2, 17, 7, 7), (7, 7), (0, 0), (1, 1)),
-    "wide-padding": (DIMS, (3, 3), (2, 2), (1, 2)),
-    "3d": ((1, 3, 4, 5, 6), (2, 3, 2), (1, 1, 0), (2, 1, 2)),
-}
-
-every_mode = pytest.mark.parametrize("mode", MODES)
-both_layouts = pytest.mark.parametrize("layout", [nchw, nhwc])
-
-
-@st.composite
-def poolings(draw):
-    """Every window covers some of x."""
-    axes = []
-    for _ in range(draw(st.integers(2, 3))):
-        window, stride = draw(st.integers(1, 4)), draw(st.integers(1, 3))
-        padding = draw(st.integers(0, window - 1))
-        axes.append((max(1, window - 2 * padding) + draw(st.integers(0, 5)), window, padding, stride))
-    sizes, *geometry = zip(*axes, strict=True)
-    dims = (draw(st.integers(1, 2)), draw(strategies.channels), *sizes)
-    return dims, Pooling(draw(st.sampled_from(MODES)), *geometry, draw(st.booleans()))
+from .descriptors import read
+from .pooling import (
+    DIMS,
+    SHAPES,
+    both_layouts,
+    check_forward,
+    every_mode,
+    forward_arguments,
+    pooling_descriptor,
+    poolings,
+)
 
 
 @every_mode

@@ -8,8 +8,17 @@ from hypothesis import strategies as st
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
 from ..reference.pooling import Pooling
-from .pooling import backward_arguments, check_backward, check_forward, forward_arguments
-from .test_pooling import DIMS, SHAPES, both_layouts, every_mode, poolings
+from .pooling import (
+    DIMS,
+    SHAPES,
+    backward_arguments,
+    both_layouts,
+    check_backward,
+    check_forward,
+    every_mode,
+    forward_arguments,
+    poolings,
+)
 
 # Each image is cut into slabs, with windows across the cuts.
 LARGE = {

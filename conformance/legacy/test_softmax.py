@@ -7,9 +7,7 @@ from hypothesis import strategies as st
 
 from ..harness import FLOAT, FLOAT_TYPES, HALF, nchw, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls, unset
-from .softmax import ALGORITHMS, MODES, check_forward
-
-DIMS = (2, 5, 3, 4)
+from .softmax import ALGORITHMS, DIMS, MODES, check_forward
 
 
 @pytest.mark.parametrize("dtype", FLOAT_TYPES, ids=str)

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 
 from ..harness import DOUBLE, FLOAT, FLOAT_TYPES, HALF, assert_gradient, nhwc, pitched, strategies
 from ..harness.faults import check_bad_call, described, nulls
-from .softmax import ALGORITHMS, MODES, backward_arguments, check_backward, check_forward
-from .test_softmax import DIMS
+from .softmax import ALGORITHMS, DIMS, MODES, backward_arguments, check_backward, check_forward
 
 every_algorithm = pytest.mark.parametrize("algorithm", ALGORITHMS)
 every_mode = pytest.mark.parametrize("mode", MODES)

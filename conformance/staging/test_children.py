@@ -9,7 +9,7 @@ import pytest
 
 from ..harness.child import run_function, run_python
 from ..harness.memory import HostMemory, MockCudaMemory
-from .test_staging import check_relu, operands
+from .relu import check_relu, operands
 
 pytestmark = [pytest.mark.zdnn_only, pytest.mark.memory("host")]
 

@@ -11,28 +11,13 @@ from zdnn import CudnnError
 
 from ..harness import FLOAT, Session, nchw, pitched
 from ..harness.memory import HostMemory, PinnedMemory
-from ..legacy.activation import activation_descriptor, forward_arguments
 from ..legacy.convolution import PASSES, PLAIN, Call
 from ..legacy.convolution_fused import check_fused
+from .relu import DIMS, check_relu, operands, relu
 
 pytestmark = [pytest.mark.zdnn_only, pytest.mark.memory("test-cuda")]
 
-DIMS = (2, 3, 4, 5)
 BYTES = 4 * 120
-
-
-def relu(cudnn, x, y, /, beta=0.0, **replaced):
-    arguments = forward_arguments(cudnn, activation_descriptor(cudnn, "RELU"), x, y, beta=beta)
-    cudnn.cudnnActivationForward(*(arguments | replaced).values())
-
-
-def operands(cudnn):
-    return cudnn.input(cudnn.random.integers(DIMS)), cudnn.output(DIMS)
-
-
-def check_relu(cudnn, x, y):
-    relu(cudnn, x, y)
-    cudnn.check(y, np.maximum(x.values, 0), exact=True)
 
 
 def side_stream(cudnn):

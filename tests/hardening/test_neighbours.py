@@ -8,7 +8,7 @@ import pytest
 
 from .host import Callback, in_forked_child, in_new_process
 from .jobs import Job
-from .test_process import convolve
+from .small_convolution import convolve
 
 NEIGHBOURS = {
     "oneDNN": ("onednn-cpu-gomp", "libdnnl.so.3"),

@@ -11,7 +11,7 @@ from conformance.backend.attention.forms import Forward
 from conformance.backend.attention.problem import Case, Problem
 from conformance.backend.convolution import DIRECTIONS, convolve
 from conformance.backend.resample import CASES, settings
-from conformance.backend.test_plans import checksum, edited, restored
+from conformance.backend.stored_plans import checksum, edited, restored
 from conformance.harness.calls import category
 from conformance.harness.descriptors import Descriptor
 from conformance.harness.graphs import Graph

@@ -8,16 +8,11 @@ import time
 
 import pytest
 
-from conformance.legacy.convolution import PASSES, Call, shape
 from zdnn import include_dir
 
 from .host import Callback, in_forked_child, in_new_process, in_parallel, libc, openmp
 from .jobs import WORK, Job
-
-
-def convolve(cudnn, size):
-    for direction in PASSES:
-        Call(cudnn, direction, shape((2, 8, 3, 5, size), (8, 8, 3, 3, 3), padding=1)).run_and_check()
+from .small_convolution import convolve
 
 
 def fork_after_computing(cudnn):

@@ -10,8 +10,8 @@ import pytest
 import torch
 
 from ..evidence import traced_text
+from .frontend_graph import Graph
 from .tensors import assert_close, normal, with_gradients
-from .test_frontend import Graph
 
 # Between these, the frontend emits the same graphs.
 VERSIONS = ["9.10.2", "9.13.1", "9.15.0", "9.19.0", "9.21.0", "9.25.0"]

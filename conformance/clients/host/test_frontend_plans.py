@@ -4,8 +4,8 @@ import cudnn
 import torch
 
 from ..evidence import served_by
+from .frontend_graph import Graph
 from .tensors import assert_close, normal
-from .test_frontend import Graph
 
 SINGLE = dict.fromkeys(("io_data_type", "intermediate_data_type", "compute_data_type"), cudnn.data_type.FLOAT)
 
