@@ -134,15 +134,12 @@ class FusedBackwardNode : public FusedNode {
     }
     std::vector<std::pair<Tensor, TensorRef>> maxima;  // Those of each row, and the tensor that takes theirs.
     for (const ReductionNode* node : region_.reductions) {
-      const Expr value = chain.value(node->inputs()[0]);
-      if (node->kind() == CUDNN_REDUCE_TENSOR_ADD) {
-        totals.push_back({Kind::broadcast, value, {}, lowerer.write(node->outputs()[0])});
-      } else {
-        const Tensor of_rows =
-            lowerer.builder().temporary(Layout::packed(scores.type(), region_.dims.with(3, 1)));
-        totals.push_back({Kind::largest, value, {}, of_rows});
-        maxima.emplace_back(of_rows, node->outputs()[0]);
-      }
+      const bool is_sum = node->kind() == CUDNN_REDUCE_TENSOR_ADD;
+      const Layout of_rows = Layout::packed(scores.type(), region_.dims.with(3, 1));
+      const Tensor dst = is_sum ? lowerer.write(node->outputs()[0]) : lowerer.builder().temporary(of_rows);
+      totals.push_back(ScoreTotal::of_values(is_sum ? Kind::broadcast : Kind::largest,
+                                             chain.value(node->inputs()[0]), dst));
+      if (!is_sum) maxima.emplace_back(dst, node->outputs()[0]);
     }
     add_up(scores, totals);
     for (const auto& [of_rows, y] : maxima)

@@ -90,7 +90,8 @@ class SdpaBackwardNode : public Node {
         {Kind::over_queries, weights, d_o, lowerer.write_rows(sdpa_.d_v)},
         {Kind::over_queries, d_product, operands.queries, lowerer.write_rows(sdpa_.d_k)},
         {Kind::over_keys, d_product, operands.keys, lowerer.write_rows(sdpa_.d_q)}};
-    if (sdpa_.d_bias) totals.push_back({Kind::broadcast, d_masked, {}, lowerer.write(sdpa_.d_bias)});
+    if (sdpa_.d_bias)
+      totals.push_back(ScoreTotal::of_values(Kind::broadcast, d_masked, lowerer.write(sdpa_.d_bias)));
     add_up(scores, totals);
     if (!sdpa_.d_sink) return;
     const Expr term = -(apply(Op::exp, lowerer.read(sdpa_.sink) - stats) * mean_slope);

@@ -51,6 +51,11 @@ RowStatistics attend(Scores& scores, const Attention& attention, const RowsOutpu
   return statistics;
 }
 
+ScoreTotal ScoreTotal::of_values(Reduction reduction, const Expr& value, const Tensor& dst) {
+  const Rows none{};
+  return {reduction, value, none, dst};
+}
+
 void add_up(Scores& scores, std::vector<ScoreTotal> totals) {
   for (ScoreTotal& total : totals) {
     // Padding may hold NaN, which zeros in the other factor would not cancel.

@@ -71,6 +71,9 @@ struct ScoreTotal {
     largest,       // No sum, but each row's largest magnitude. dst is packed, and has the scores' type.
   };
 
+  // One that is not a product, and so has no rows.
+  static ScoreTotal of_values(Reduction reduction, const Expr& value, const Tensor& dst);
+
   bool is_product() const {
     return reduction == Reduction::over_keys || reduction == Reduction::over_queries;
   }

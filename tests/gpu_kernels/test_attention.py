@@ -180,5 +180,10 @@ def test_ragged_tensors_with_cumulative_lengths_and_odd_features(cudnn, directio
     assert attention_kernels(cudnn, direction, "single", case)
 
 
+def test_ragged_gradients_need_no_padded_copies(cudnn):
+    assert attention_kernels(cudnn, Backward, "composite", replace(CASES["ragged"], total_is_known=True))
+    assert "ragged_rows" in cudnn.kernels
+
+
 def test_gaps_between_ragged_sequences_are_kept(cudnn):
     assert attention_kernels(cudnn, Forward, "single", replace(CASES["ragged"], gap=3), statistics=())

@@ -260,7 +260,7 @@ class Backward(Builder):
         ds = self.apply("MUL", self.through_cap(ds), self.scale)
         self._over_queries(ds, q, outputs["dk"])
 
-        dq = outputs["dq"] if case.bias else self.problem.workspace(case.dims("dq"))
+        dq = outputs["dq"] if case.bias else problem.query_gradient_sums(outputs["dq"])
         self.matmul(ds, problem.transposed(keys, self.real), dq, m=self.query_lengths, k=self.key_lengths)
         if not case.bias:
             self.apply("IDENTITY", dq, out=outputs["dq"])
@@ -281,6 +281,15 @@ class Backward(Builder):
         self.matmul(transposed, rows, each_head, m=self.key_lengths, k=self.query_lengths)
         if each_head is not gradient:
             self.graph.reduce("ADD", each_head, gradient, self.real)
+
+
+class WithLargestSlope(Backward):
+    """Also gives the largest magnitude among the scores' gradients, as cudnn-frontend's FP8 graph does."""
+
+    def through_cap(self, gradient):
+        self.largest = self.problem.cudnn.output((1, 1, 1, 1))
+        self.graph.reduce("AMAX", gradient, self.largest, self.real)
+        return gradient
 
 
 def check(cudnn, direction, form, case, **options):

@@ -65,6 +65,8 @@ class Case:
     ragged: bool = False
     gap: int = 0
     """Unused tokens after each ragged sequence."""
+    total_is_known: bool = False
+    """Of a ragged problem's tokens."""
     page: int = 0
     block_mask: bool = False
 
@@ -130,6 +132,15 @@ class Problem:
         dtype = self.case.dtype.compute
         port = self.graph.declare(dims, dtype, nchw(dims))
         self.graph.pointers[port.uid] = self.cudnn.workspace(int(np.prod(dims)) * dtype.size).address
+        return port
+
+    def query_gradient_sums(self, dq):
+        """Where cudnn-frontend adds dQ up. If it is told how many tokens there are, that is ragged too."""
+        if not self.case.total_is_known:
+            return self.workspace(dq.dims)
+        dtype, tokens = self.case.dtype.compute, sum(self.lengths[0]) + self.case.batches * self.case.gap
+        port = self.graph.declare(dq.dims, dtype, dq.strides, **self._ragged_offsets[dq])
+        self.graph.pointers[port.uid] = self.cudnn.workspace(tokens * dq.strides[2] * dtype.size).address
         return port
 
     def sequence_lengths(self, side, cumulative=False):

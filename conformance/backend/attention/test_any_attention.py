@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from ...harness import BFLOAT16, DOUBLE, FLOAT, HALF, INT32, assert_gradient, nchw, strategies
 from ...harness.small_types import FP8_E4M3
-from .forms import FORMS, Backward, Forward, check
+from .forms import FORMS, Backward, Forward, WithLargestSlope, check
 from .problem import CASES, CAUSAL, FULL, PADDED, Case, Problem, bshd, is_on_cpu_engine
 
 pytestmark = pytest.mark.zdnn_only
@@ -169,6 +169,21 @@ def test_fp8_with_scales(cudnn):
     cudnn.check(o, expected["o"] * 8)
     cudnn.check(amax_s, expected["y"].max(keepdims=True))
     cudnn.check(amax_o, np.abs(expected["o"]).max(keepdims=True))
+
+
+@pytest.mark.parametrize("case", [Case(right=0, key_heads=2), PADDED], ids=["causal", "padded"])
+def test_largest_gradient_of_a_score(cudnn, case):
+    problem = Problem(cudnn, replace(case, dtype=FLOAT))
+    backward = WithLargestSlope(problem, "composite")
+    backward.build()
+    problem.graph.run()
+    problem.check()
+    cudnn.check(backward.largest, np.abs(problem.expected["dbias"]).max(keepdims=True), roundings=256)
+
+
+@pytest.mark.parametrize("form", ["composite", "nodes"])
+def test_ragged_sums_of_the_queries_gradient(cudnn, form):
+    check(cudnn, Backward, form, replace(PADDED, ragged=True, key_heads=2, total_is_known=True))
 
 
 @st.composite

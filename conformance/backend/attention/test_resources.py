@@ -1,6 +1,7 @@
 """Where attention runs, how much memory it takes, and that threads do not change its results."""
 
 import ctypes
+import os
 import re
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pytest
 
 from ...harness import FLOAT, nchw
 from ...harness.graphs import Graph
-from .forms import FORMS, Backward, Forward, check
+from .forms import FORMS, Backward, Forward, WithLargestSlope, check
 from .problem import CASES, FULL, PADDED, Case, Problem, is_on_cpu_engine, swapped
 
 pytestmark = pytest.mark.zdnn_only
@@ -36,16 +37,55 @@ class Declared(Problem):
         return self.graph.virtual(dims)
 
 
+def planned_bytes(cudnn, problem, direction, form):
+    direction(problem, form).build()
+    with cudnn.trace() as lines:
+        problem.graph.plan()
+    (size,) = re.findall(r"(\d+) bytes of temporaries", "\n".join(lines))
+    return int(size)
+
+
 @directions
 @forms
 def test_temporaries_at_16384_tokens(cudnn, form, direction):
     """The scores alone would take 8,590 MB."""
     problem = Declared(cudnn, Case(1, 8, queries=16384, keys=16384, depth=64, width=64, right=0))
-    direction(problem, form).build()
-    with cudnn.trace() as lines:
-        problem.graph.plan()
-    (size,) = re.findall(r"(\d+) bytes of temporaries", "\n".join(lines))
-    assert int(size) < (200e6 if is_on_cpu_engine() else 400e6)
+    assert planned_bytes(cudnn, problem, direction, form) < (200e6 if is_on_cpu_engine() else 400e6)
+
+
+def test_the_largest_gradient_of_a_score_needs_no_stored_scores(cudnn):
+    problem = Declared(cudnn, Case(1, 8, queries=16384, keys=16384, depth=64, width=64))
+    assert planned_bytes(cudnn, problem, WithLargestSlope, "composite") < 400e6
+
+
+@pytest.mark.skipif(not is_on_cpu_engine(), reason="a device may give each head to a block of its own")
+@forms
+def test_shared_key_heads_share_their_gradients_sums(cudnn, form):
+    """Floats for each query head would take 268 MB for the keys and values, and dQ takes 134 MB."""
+    problem = Declared(cudnn, Case(8, 32, 4, queries=2048, keys=2048, depth=64, width=64, right=0))
+    assert planned_bytes(cudnn, problem, Backward, form) < 200e6
+
+
+class Overdeclared(Problem):
+    """A ragged problem whose tensors are declared with room for `DECLARED` tokens in each batch."""
+
+    DECLARED = 4096
+
+    def __init__(self, cudnn, case):
+        super().__init__(cudnn, case)
+        self.case = replace(case, total_is_known=True, queries=self.DECLARED, keys=self.DECLARED)
+
+
+@pytest.mark.skipif(
+    os.environ.get("ZDNN_DEVICE", "cpu") not in ("cpu", "cuda"), reason="an Intel GPU works on padded copies"
+)
+@directions
+@forms
+def test_ragged_tensors_are_not_padded_to_their_declared_length(cudnn, form, direction):
+    """One padded tensor would take 67 MB. Only numbers for each row, such as the statistics, are padded."""
+    lengths = (3, 9, 1, 16) * 4
+    case = Case(16, 4, queries=16, keys=16, depth=128, width=128, lengths=(lengths, lengths), ragged=True)
+    assert planned_bytes(cudnn, Overdeclared(cudnn, case), direction, form) < 20e6
 
 
 @pytest.mark.memory("usm")

@@ -42,6 +42,7 @@ def check_attention(cudnn, draw):
         dropout=sometimes(0.25, 0.0),
         lengths=lengths,
         ragged=ragged,
+        total_is_known=ragged and draw.chance(0.5),
         page=draw.one_of(0, 1, 16) if is_pageable else 0,
     )
     forms.check(cudnn, direction, draw.choice(forms.FORMS), case)
