@@ -38,7 +38,7 @@ test-cudnn8: build
 
 coverage: build
 	$(PY) -m pytest conformance --checked-functions build/checked.json $(PYTEST_FLAGS)
-	$(PY) -m conformance.gpu.rigs b -- python -m pytest -q conformance --memory=usm \
+	$(PY) -m conformance.gpu.rigs sycl-cpu -- python -m pytest -q conformance --memory=usm \
 	  -p conformance.gpu.plugin --placement build/placement.json
 	$(PY) -m zdnn.codegen.coverage build/checked.json build/placement.json \
 	  --staged-on-cuda conformance/gpu/staged_on_cuda.json > build/coverage.md

@@ -148,7 +148,7 @@ def first_calls() -> None:
 
 
 def start_up() -> None:
-    # This repeats the process's own command line, which names a loader on rig A.
+    # This repeats the process's own command line, which names a loader on the driver rig.
     interpreter = Path("/proc/self/cmdline").read_text().partition("\0-m\0")[0].split("\0")
     command = [*interpreter, "-c", "from perf.intel_gpu import first_calls; first_calls()"]
     with tempfile.TemporaryDirectory() as cache:

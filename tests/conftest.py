@@ -1,3 +1,9 @@
+import signal
+
+# A script's background job starts with SIGINT ignored, which children that tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--real-gpu",

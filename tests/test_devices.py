@@ -72,8 +72,8 @@ def test_bad_bindings_are_refused(monkeypatch, major):
 
 
 def test_the_rigs_cases_exist():
-    """Rig C's include rig A's."""
-    sample = ["-p", "conformance.gpu.plugin", "--rig=c", "--sample", "--collect-only", "-q"]
+    """The OpenCL rig's include the driver rig's."""
+    sample = ["-p", "conformance.gpu.plugin", "--rig=opencl-cpu", "--sample", "--collect-only", "-q"]
     command = [sys.executable, "-m", "pytest", "conformance", *sample]
     done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr

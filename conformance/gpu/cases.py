@@ -1,9 +1,9 @@
-"""The conformance cases that `make test-gpu` runs on rigs A and C, where each kernel takes 0.5 s to compile.
+"""The conformance cases for the driver and OpenCL rigs, where each kernel takes 0.5 s to compile.
 
 A pattern is FAMILY:CASE, as in the recordings, and only * is special in it.
 """
 
-# Rig A: each must stay on the device.
+# The driver rig: each must stay on the device.
 ON_DRIVER = (
     "backend.attention.backward:composite[plain]",
     "backend.attention.forward:composite[causal]",
@@ -33,7 +33,7 @@ ON_DRIVER = (
     "legacy.transform:blended_fold[f16]",
 )
 
-# Rig C.
+# The OpenCL rig.
 ON_GPU_KERNELS = (
     *ON_DRIVER,
     "backend.attention.forward:composite[padded]",
@@ -68,8 +68,8 @@ ON_GPU_KERNELS = (
     "legacy.tensor_arithmetic:nan[MIN-*]",
 )
 
-# The cases that are known to fail on rig C, each with its cause.
-WRONG_ON_RIG_C = {
+# The cases that are known to fail on the OpenCL rig, each with its cause.
+WRONG_ON_OPENCL_CPU = {
     "legacy.softmax:special_value_stays_in_its_row[LOG-inf]": (
         "beside a logit of +inf, oneDNN's GPU kernel gives the logarithm -inf where cuDNN gives NaN"
     ),

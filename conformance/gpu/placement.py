@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 from ..harness import Tensor
 from .steps import StepSession, is_staged
 
-# Doubles are always staged, and rig B's CPU kernels lack a GPU's bf16.
+# Doubles are always staged, and the SYCL rig's CPU kernels lack a GPU's bf16.
 _TYPICAL_TYPES = {"f32", "f16"}
 
 

@@ -11,17 +11,19 @@ from ..conftest import SESSION_CLASS
 from ..harness.recordings import names
 from . import cases
 from .placement import PlacementSession
+from .rigs import current_name
 from .spy import SpiedSession
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--rig", choices=["a", "c"], help="the rig that this process is on")
+    rigs = ["driver", "opencl-cpu"]
+    parser.addoption("--rig", type=current_name, choices=rigs, help="the rig that this process is on")
     parser.addoption("--sample", action="store_true", help="run only the rig's cases in cases.py")
     parser.addoption("--placement", type=Path, help="write which functions stage host kernels, as JSON")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("rig") == "a":
+    if config.getoption("rig") == "driver":
         config.stash[SESSION_CLASS] = SpiedSession
     elif config.getoption("placement"):
         config.stash[SESSION_CLASS] = PlacementSession
@@ -37,13 +39,13 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     rig = config.getoption("rig")
     if config.getoption("sample"):
         chosen = set()
-        for pattern in cases.ON_DRIVER if rig == "a" else cases.ON_GPU_KERNELS:
+        for pattern in cases.ON_DRIVER if rig == "driver" else cases.ON_GPU_KERNELS:
             if not (found := _matching(items, pattern)):
                 raise pytest.UsageError(f"cases.py lists {pattern}, which matches no test")
             chosen.update(found)
         items[:] = [item for item in items if item in chosen]
-    if rig == "c":
-        for pattern, reason in cases.WRONG_ON_RIG_C.items():
+    if rig == "opencl-cpu":
+        for pattern, reason in cases.WRONG_ON_OPENCL_CPU.items():
             for item in _matching(items, pattern):
                 item.add_marker(pytest.mark.xfail(reason=reason, strict=True))
 

@@ -1,4 +1,4 @@
-"""Rig A's record of what Level Zero was asked to do, and the session that holds every call to it."""
+"""The driver rig's record of what Level Zero was asked to do, and the session that holds every call to it."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ def assert_only_appended(events: list[Event], command_list: int) -> None:
 class SpiedSession(StepSession):
     """Repeats each call that computes, and holds that warm call to the engine's promises.
 
-    Nothing executes on rig A, so no value is checked.
+    Nothing executes on the driver rig, so no value is checked.
     """
 
     warm_calls = 0

@@ -19,11 +19,13 @@ VALIDATED = {"ZE_ENABLE_VALIDATION_LAYER": "1", "ZE_ENABLE_PARAMETER_VALIDATION"
 PLUGIN = ("-p", "conformance.gpu.plugin", "--memory=usm")
 
 
-def rig_a(target="bmg"):
+def driver_rig(target="bmg"):
     try:
-        return rigs.rig_a(target)
+        return rigs.driver_rig(target)
     except Unavailable as reason:
-        message = f"RIG A DID NOT RUN: Debian's packages of Intel's driver cannot be fetched: {reason}"
+        message = (
+            f"THE DRIVER RIG DID NOT RUN: Debian's packages of Intel's driver cannot be fetched: {reason}"
+        )
         warnings.warn(message, stacklevel=1)
         pytest.skip(message)
 
@@ -57,54 +59,62 @@ def run_program(rig, *arguments, **settings):
     return run(rig, sys.executable, "-m", "conformance.gpu.programs", *arguments, **settings)
 
 
-def test_rig_c_numbers_from_gpu_kernels():
-    run_tests(rigs.rig_c(), "conformance", *PLUGIN, "--rig=c", "--sample")
+def test_opencl_cpu_rig_numbers_from_gpu_kernels():
+    run_tests(rigs.opencl_cpu_rig(), "conformance", *PLUGIN, "--rig=opencl-cpu", "--sample")
 
 
 @pytest.mark.parametrize("memory", ["usm", "host"])
-def test_rig_b_conformance(memory):
-    run_tests(rigs.rig_b(), "conformance", f"--memory={memory}")
+def test_sycl_cpu_rig_conformance(memory):
+    run_tests(rigs.sycl_cpu_rig(), "conformance", f"--memory={memory}")
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_rig_a_resnet50(target):
-    run_tests(rig_a(target), "conformance/gpu/on_driver/test_resnet50.py", *PLUGIN, "--rig=a", **VALIDATED)
-
-
-@pytest.mark.parametrize("target", TARGETS)
-def test_rig_a_every_family(target):
-    run_tests(rig_a(target), "conformance", *PLUGIN, "--rig=a", "--sample", **VALIDATED)
-
-
-def test_rig_a_command_lists():
-    run_tests(rig_a(), "conformance/gpu/on_driver/test_lists.py", CreateMultipleRootDevices="2", **VALIDATED)
-
-
-def test_rig_a_copies():
+def test_driver_rig_resnet50(target):
     run_tests(
-        rig_a("acm-g10"), "conformance/gpu/on_driver/test_copies.py", ExperimentalForceCopyThroughLock="1"
+        driver_rig(target), "conformance/gpu/on_driver/test_resnet50.py", *PLUGIN, "--rig=driver", **VALIDATED
     )
 
 
-def test_rig_b_asynchrony():
+@pytest.mark.parametrize("target", TARGETS)
+def test_driver_rig_every_family(target):
+    run_tests(driver_rig(target), "conformance", *PLUGIN, "--rig=driver", "--sample", **VALIDATED)
+
+
+def test_driver_rig_command_lists():
+    run_tests(
+        driver_rig(), "conformance/gpu/on_driver/test_lists.py", CreateMultipleRootDevices="2", **VALIDATED
+    )
+
+
+def test_driver_rig_copies():
+    run_tests(
+        driver_rig("acm-g10"),
+        "conformance/gpu/on_driver/test_copies.py",
+        ExperimentalForceCopyThroughLock="1",
+    )
+
+
+def test_sycl_cpu_rig_asynchrony():
     # A stall holds one of the threads that run host tasks.
-    run_tests(rigs.rig_b(), "conformance/gpu/on_queue", "--memory=usm", SYCL_QUEUE_THREAD_POOL_SIZE="2")
+    run_tests(
+        rigs.sycl_cpu_rig(), "conformance/gpu/on_queue", "--memory=usm", SYCL_QUEUE_THREAD_POOL_SIZE="2"
+    )
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_rig_a_leaks_nothing(target):
+def test_driver_rig_leaks_nothing(target):
     report = run_program(
-        rig_a(target), "contexts_come_and_go", "2", ZEL_ENABLE_BASIC_LEAK_CHECKER="1", **VALIDATED
+        driver_rig(target), "contexts_come_and_go", "2", ZEL_ENABLE_BASIC_LEAK_CHECKER="1", **VALIDATED
     )
     assert re.search(r"zeKernelCreate = [1-9]", report), report
     assert "LEAK" not in report, report
 
 
-def test_rig_a_second_run_compiles_nothing(tmp_path):
+def test_driver_rig_second_run_compiles_nothing(tmp_path):
     """The driver adds a file to its default cache for every kernel that it compiles."""
 
     def cached_kernels():
-        run_program(rig_a(), "compute", NEO_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path))
+        run_program(driver_rig(), "compute", NEO_CACHE_DIR="", XDG_CACHE_HOME=str(tmp_path))
         return {path: path.stat().st_ino for path in tmp_path.glob("neo_compiler_cache/**/*_cache")}
 
     first = cached_kernels()
@@ -125,28 +135,28 @@ def test_rig_a_second_run_compiles_nothing(tmp_path):
     ],
     ids=["gpu", "auto", "cpu", "no-gpu", "no-opencl", "auto-no-opencl", "auto-no-module"],
 )
-def test_rig_a_choice_of_device(settings, message):
-    assert re.search(message, run_program(rig_a(), "create", **settings), re.MULTILINE)
+def test_driver_rig_choice_of_device(settings, message):
+    assert re.search(message, run_program(driver_rig(), "create", **settings), re.MULTILINE)
 
 
-def test_rig_a_is_skipped_loudly_without_debian(tmp_path, monkeypatch):
+def test_driver_rig_is_skipped_loudly_without_debian(tmp_path, monkeypatch):
     monkeypatch.setattr(rigs, "_RIGS", tmp_path)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.warns(match="RIG A DID NOT RUN.*no apt-get"), pytest.raises(pytest.skip.Exception):
-        rig_a()
+    with pytest.warns(match="THE DRIVER RIG DID NOT RUN.*no apt-get"), pytest.raises(pytest.skip.Exception):
+        driver_rig()
 
 
 def test_installed_engine_is_found_beside_the_library(tmp_path):
     """With no setting but the device, and no Python."""
     subprocess.run(["cp", "-r", zdnn.library_dir(), tmp_path / "lib"], check=True)
     rig = rigs.Rig({"ZDNN_DEVICE": "SYCL-CPU", "ZDNN_GPU_DIR": ""})
-    rigs.rig_b()
+    rigs.sycl_cpu_rig()
     (tmp_path / "lib/gpu").symlink_to(rigs.ENGINE)
     assert "destroyed with status 0" in run(rig, late_destroy(tmp_path, tmp_path / "lib"))
 
 
-def test_rig_a_handle_destroyed_at_exit(tmp_path):
-    assert "destroyed with status 0" in run(rig_a(), late_destroy(tmp_path, zdnn.library_dir()))
+def test_driver_rig_handle_destroyed_at_exit(tmp_path):
+    assert "destroyed with status 0" in run(driver_rig(), late_destroy(tmp_path, zdnn.library_dir()))
 
 
 def late_destroy(folder, libraries):

@@ -1,1 +1,1 @@
-"""Tests that run inside rig A, on Intel's driver."""
+"""Tests that run inside the driver rig, on Intel's driver."""

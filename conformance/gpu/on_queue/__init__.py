@@ -1,1 +1,1 @@
-"""Tests that run inside rig B, on a queue that they can stall."""
+"""Tests that run inside the SYCL rig, on a queue that they can stall."""

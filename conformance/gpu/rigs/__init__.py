@@ -45,7 +45,7 @@ class Rig:
         return {**os.environ, **self.settings, **changes}
 
 
-def rig_a(target: str) -> Rig:
+def driver_rig(target: str) -> Rig:
     """Intel's Level Zero driver and compiler with no GPU. Kernels compile and launch; nothing executes."""
     root = _RIGS / "debian-sid"
     unpack_driver(root)
@@ -70,12 +70,12 @@ def rig_a(target: str) -> Rig:
     return Rig(_engine() | settings, loader)
 
 
-def rig_b() -> Rig:
+def sycl_cpu_rig() -> Rig:
     """The SYCL CPU device: oneDNN's CPU kernels, on USM and an asynchronous queue."""
     return Rig(_engine() | {"ZDNN_DEVICE": "sycl-cpu"})
 
 
-def rig_c() -> Rig:
+def opencl_cpu_rig() -> Rig:
     """oneDNN's GPU engine and its OpenCL C kernels, on the CPU."""
     engine = _engine()
     settings = {
@@ -87,6 +87,14 @@ def rig_c() -> Rig:
         "OPENCL_LAYERS": str(compile_library(_HERE / "cpu_as_gpu.c", [f"-isystem{ENGINE}/runtime/include"])),
     }
     return Rig(engine | settings)
+
+
+# Release 0.1 named the rigs by letters.
+rig_a, rig_b, rig_c = driver_rig, sycl_cpu_rig, opencl_cpu_rig
+
+
+def current_name(name: str) -> str:
+    return {"a": "driver", "b": "sycl-cpu", "c": "opencl-cpu"}.get(name, name)
 
 
 def _engine() -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Runs a command on a rig: python -m conformance.gpu.rigs b -- python -m pytest conformance --memory=usm"""
+"""Runs a command on a rig: python -m conformance.gpu.rigs sycl-cpu -- python -m pytest conformance"""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ import os
 import shutil
 import sys
 
-from . import TARGETS, rig_a, rig_b, rig_c
+from . import TARGETS, current_name, driver_rig, opencl_cpu_rig, sycl_cpu_rig
+
+ON_CPU = {"sycl-cpu": sycl_cpu_rig, "opencl-cpu": opencl_cpu_rig}
 
 parser = argparse.ArgumentParser(prog="python -m conformance.gpu.rigs", description=__doc__)
-parser.add_argument("rig", choices=["b", "c", *TARGETS], help="b, c, or the target of rig A")
+parser.add_argument(
+    "rig", type=current_name, choices=[*ON_CPU, *TARGETS], help="a target names the driver rig"
+)
 parser.add_argument("command", nargs="+", help="`python` stands for this interpreter")
 options = parser.parse_args()
 
-rig = rig_a(options.rig) if options.rig in TARGETS else {"b": rig_b, "c": rig_c}[options.rig]()
+rig = driver_rig(options.rig) if options.rig in TARGETS else ON_CPU[options.rig]()
 name, *arguments = options.command
 program = sys.executable if name == "python" else shutil.which(name)
 if not program:

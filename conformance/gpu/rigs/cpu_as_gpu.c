@@ -1,4 +1,4 @@
-/* Rig C's OpenCL layer: it describes Intel's CPU device as an Xe-HP GPU.
+/* The OpenCL rig's OpenCL layer: it describes Intel's CPU device as an Xe-HP GPU.
  *
  * oneDNN generates no machine code for that architecture, so its GPU engine picks its OpenCL C kernels, and
  * the CPU runtime can run those.

@@ -1,4 +1,4 @@
-/* Rig A's Level Zero driver: Intel's own, with a record of what is asked of it.
+/* The driver rig's Level Zero driver: Intel's own, with a record of what is asked of it.
  *
  * It is linked against libze_intel_gpu.so.1, so the loader finds Intel's version of every table that is not
  * defined here.
