@@ -1,4 +1,4 @@
-"""zdnn: a drop-in libcudnn on oneDNN."""
+"""zdnn: a drop-in libcudnn for ZLUDA, Intel GPUs and CPUs."""
 
 from __future__ import annotations
 

@@ -25,7 +25,9 @@ class CommandError(Exception):
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="zdnn", description="A drop-in libcudnn on oneDNN.")
+    parser = argparse.ArgumentParser(
+        prog="zdnn", description="A drop-in libcudnn for ZLUDA, Intel GPUs and CPUs."
+    )
     parser.add_argument("--version", action="version", version=f"zdnn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")):
