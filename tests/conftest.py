@@ -1,7 +1,10 @@
 import signal
 
-# A script's background job starts with SIGINT ignored, which children that tests interrupt would inherit.
+# A script's background job starts with SIGINT ignored, and nohup's with SIGHUP ignored. The children that
+# tests send these to would inherit that. They do not inherit a handler.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 def pytest_addoption(parser):
