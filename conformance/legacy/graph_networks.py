@@ -14,6 +14,7 @@ def describe_graph(
     cudnn, index_type=INT32, edge_rows=None, offsets=EDGES.offsets, sources=EDGES.sources, **fields
 ):
     """`edge_rows` is the row of each edge in the caller's tensors. Keywords replace fields of the struct."""
+    assert cudnn.library.cudnnGnnAggSimpleForward  # An older cuDNN lacks it and the struct, and skips here.
     lists = {"cscOffsets": offsets, "cscIndices": sources, "mapCscToCoo": edge_rows}
     pointers = {
         name: cudnn.ffi.cast("void*", cudnn.input(values, index_type).address)
