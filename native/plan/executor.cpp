@@ -144,7 +144,7 @@ class Plan::Executor {
   void report_progress(size_t step) {
     if (plan_.progress_.empty()) return;
     for (std::vector<Transfer>* transfers : {&state_.outside, &state_.on_device}) {
-      for (Transfer& transfer : *transfers) transfer.progress = plan_.progress_[step][transfer.buffer];
+      for (Transfer& transfer : *transfers) transfer.progress = plan_.progress_[transfer.buffer][step];
     }
   }
 

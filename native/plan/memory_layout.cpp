@@ -115,21 +115,22 @@ std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
     return buffer.is_callers_data() && buffer.bytes > slab_bytes() / 2;
   };
   if (std::none_of(buffers.begin(), buffers.end(), is_large)) return {};
-  std::vector<std::vector<Progress>> progress(steps.size(), std::vector<Progress>(buffers.size()));
+  std::vector<std::vector<Progress>> progress(buffers.size());
   for (int buffer = 0; buffer < static_cast<int>(buffers.size()); ++buffer) {
     if (!buffers[buffer].is_callers_data()) continue;
+    progress[buffer].resize(steps.size());
     int64_t needed = 0, finished = buffers[buffer].bytes;
     for (size_t s = 0; s < steps.size(); ++s) {
       for (const Operand& operand : steps[s].operands) {
         if (operand.buffer == buffer) needed = std::max(needed, operand.end);
       }
-      progress[s][buffer].needed = needed;
+      progress[buffer][s].needed = needed;
     }
     for (size_t s = steps.size(); s-- > 0;) {
       for (const Operand& operand : steps[s].operands) {
         if (operand.buffer == buffer && operand.written) finished = std::min(finished, operand.begin);
       }
-      progress[s][buffer].finished = finished;
+      progress[buffer][s].finished = finished;
     }
   }
   return progress;

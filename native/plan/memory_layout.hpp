@@ -19,7 +19,7 @@ std::vector<Hazard> distinct_hazards(std::vector<Hazard> hazards, const std::vec
 // The runs of host steps, with what each must fetch from the device and send back.
 std::vector<Excursion> find_excursions(const std::vector<Step>& steps, const std::vector<Buffer>& buffers);
 
-// For each step, the progress through each buffer that is the caller's. Empty if those are too small
+// For each buffer that is the caller's, the progress through it at each step. Empty if those are too small
 // for copies in parts to pay.
 std::vector<std::vector<Progress>> find_progress(const std::vector<Step>& steps,
                                                  const std::vector<Buffer>& buffers);

@@ -117,7 +117,7 @@ class Plan {
   std::vector<Step> steps_;
   std::vector<Hazard> hazards_;
   std::vector<Excursion> excursions_;
-  // For each step and buffer; empty unless the tensors are large and every step is on the host.
+  // For each buffer and step; empty unless the tensors are large and every step is on the host.
   std::vector<std::vector<Progress>> progress_;
   int64_t scratch_bytes_;
   bool uses_queue_ = false;
