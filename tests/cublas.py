@@ -64,6 +64,8 @@ class Matrices:
 
 class Blas:
     def __init__(self, name, major=12):
+        # By its path, or a real driver on LD_LIBRARY_PATH would serve in its place.
+        ctypes.CDLL(library_dir() / "hostcuda/libcuda.so.1")
         self._library = ctypes.CDLL(library_dir() / "hostcuda" / f"lib{name}.so.{major}")
         self._prefix = name
         self.handle = self.create("Create" if name == "cublasLt" else "Create_v2")

@@ -11,9 +11,14 @@ from conformance.legacy.convolution import PASSES, RESULT_TYPES, Call, shape
 from .launches import ONE_PROFILE, launched
 
 NVIDIA_PROFILE = pytest.mark.parametrize("profile", ["nvidia"])
-# Just over 2^28 products.
-LARGE = shape((1, 512, 16, 8), (512, 512, 3, 3), padding=1)
 MEDIUM = shape((1, 512, 14, 14), (256, 512, 3, 3), padding=1)
+
+
+@pytest.fixture
+def large(request):
+    """One image has just over 2^28 products. It takes more of them to fill a real GPU."""
+    batch = 32 if request.config.getoption("real_gpu") else 1
+    return shape((batch, 512, 16, 8), (512, 512, 3, 3), padding=1)
 
 
 def products_among(kernels):
@@ -29,8 +34,8 @@ def product_of(cudnn, call, algorithm=1):
 
 @NVIDIA_PROFILE
 @pytest.mark.parametrize("direction", PASSES)
-def test_bf16_parts_beat_tf32(cudnn, direction):
-    call = Call(cudnn, direction, LARGE, FLOAT, (nchw,) * 3, exact=False)
+def test_bf16_parts_beat_tf32(cudnn, large, direction):
+    call = Call(cudnn, direction, large, FLOAT, (nchw,) * 3, exact=False)
     assert product_of(cudnn, call).endswith("_bf16")
     expected = call.reference()
     # Rounding both factors to TF32 would give 3e-4.
@@ -38,8 +43,8 @@ def test_bf16_parts_beat_tf32(cudnn, direction):
 
 
 @NVIDIA_PROFILE
-def test_bf16_parts_keep_infinities(cudnn):
-    call = Call(cudnn, "Forward", LARGE, FLOAT, (nhwc,) * 3)
+def test_bf16_parts_keep_infinities(cudnn, large):
+    call = Call(cudnn, "Forward", large, FLOAT, (nhwc,) * 3)
     x = call.first.values.copy()
     x[0, 0, 4, 4], x[0, 1, 12, 4] = np.inf, np.nan
     call.first.write(x)
@@ -53,9 +58,9 @@ def test_bf16_parts_keep_infinities(cudnn):
     ("profile", "reason"),
     [("nvidia", "math"), ("nvidia", "override"), ("nvidia", "small"), ("zluda", "profile")],
 )
-def test_f32_stays_whole(cudnn, monkeypatch, reason):
+def test_f32_stays_whole(cudnn, large, monkeypatch, reason):
     # Plans are cached, so the setting gets a shape of its own.
-    case = {"small": MEDIUM, "override": shape((1, 512, 8, 16), LARGE.w, padding=1)}.get(reason, LARGE)
+    case = {"small": MEDIUM, "override": shape((1, 512, 8, 16), large.w, padding=1)}.get(reason, large)
     call = Call(cudnn, "Forward", case)
     if reason == "math":
         cudnn.cudnnSetConvolutionMathType(call.desc, "CUDNN_FMA_MATH")
@@ -79,8 +84,8 @@ def run_engines(cudnn, case, dtype):
 
 
 @NVIDIA_PROFILE
-def test_only_the_first_engine_rounds_and_it_says_so(cudnn):
-    (index, (notes, kernel)), *others = run_engines(cudnn, LARGE, FLOAT).items()
+def test_only_the_first_engine_rounds_and_it_says_so(cudnn, large):
+    (index, (notes, kernel)), *others = run_engines(cudnn, large, FLOAT).items()
     assert (index, notes) == (4, [cudnn.library.CUDNN_NUMERICAL_NOTE_TENSOR_CORE])
     assert kernel.endswith("_bf16")
     assert others
@@ -88,14 +93,14 @@ def test_only_the_first_engine_rounds_and_it_says_so(cudnn):
 
 
 @NVIDIA_PROFILE
-def test_further_engines_are_other_tiles(cudnn):
-    engines = run_engines(cudnn, LARGE, HALF)
+def test_further_engines_are_other_tiles(cudnn, large):
+    engines = run_engines(cudnn, large, HALF)
     assert len({engines[index][1] for index in (0, 2, 3)}) == 3
 
 
 @NVIDIA_PROFILE
-def test_the_fft_algorithms_are_other_tiles(cudnn):
-    call = Call(cudnn, "Forward", LARGE, HALF, (nhwc,) * 3)
+def test_the_fft_algorithms_are_other_tiles(cudnn, large):
+    call = Call(cudnn, "Forward", large, HALF, (nhwc,) * 3)
     kernels = set()
     for name in ("IMPLICIT_PRECOMP_GEMM", "FFT", "FFT_TILING"):
         call.output.write(call.output.values * np.nan)

@@ -107,7 +107,8 @@ def test_mxfp8_quantisation():
 
 def test_custom_reduction():
     graph, x = Graph(), normal(2, 5, 7)
+    zero = cudnn.custom_reduction_identity(cudnn.data_type.FLOAT, 0.0)
     [y] = graph.ops.custom_reduction(
-        [graph.input(x)], lambda body, left, right: [body.add(left[0], right[0])], "sum", [1], [0.0]
+        [graph.input(x)], lambda body, left, right: [body.add(left[0], right[0])], "sum", [1], [zero]
     )
     assert_close(graph.run((y, torch.empty(2, 1, 7))), [x.double().sum(1, keepdim=True)])
