@@ -3,10 +3,13 @@
 set(native "${PROJECT_SOURCE_DIR}/native")
 set(generated "${PROJECT_BINARY_DIR}/generated")
 
+set(other_platform windows)
+
 function(glob_layers variable pattern)
   list(TRANSFORM ARGN REPLACE ".+" "${native}/\\0/${pattern}" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
   list(FILTER files EXCLUDE REGEX "/native/engines/level_zero/sycl/")  # `zdnn install-gpu` compiles it.
+  list(FILTER files EXCLUDE REGEX "/native/base/platform/${other_platform}/")
   set(${variable} ${files} PARENT_SCOPE)
 endfunction()
 

@@ -8,10 +8,12 @@ import pytest
 NATIVE = Path(__file__).parent.parent / "native"
 LAYERS = ["abi", "legacy", "backend", "graph", "engines", "providers", "ops", "plan", "base"]
 APART = ["emulated_cuda", "hostcuda", "loader", "include"]
+SYSTEM_HEADERS = r"sys/|(cxxabi|dlfcn|fcntl|link|omp|pthread|signal|unistd|windows)\.h"
 # Headers that match the key are included only from these folders.
 CONFINED = {
     r"(oneapi/)?dnnl|onednn_functions": ("providers/onednn/",),
     r"cuda|sycl/|level_zero/|ze_api": ("engines/", "hostcuda/", "emulated_cuda/"),
+    SYSTEM_HEADERS: ("base/platform/", "engines/level_zero/sycl/", "emulated_cuda/", "hostcuda/", "loader/"),
     r"api\.hpp|entry_points\.hpp": ("abi/", "legacy/", "backend/"),
     r"providers/": ("providers/", "engines/"),
     r"providers/(?!\w+/provider\.hpp)(cpu|composite)/": ("providers/cpu/", "providers/onednn/"),
@@ -93,6 +95,8 @@ def test_only_its_folder_names_an_engine():
         ("providers/gpu/launch.cpp", "providers/cpu/matmul/gemm.hpp"),
         ("providers/gpu/launch.cpp", "engines/cuda/driver.hpp"),
         ("engines/handle.cpp", "engines/cuda/driver.hpp"),
+        ("plan/arena.cpp", "sys/mman.h"),
+        ("base/log.cpp", "windows.h"),
         ("hostcuda/runtime.cpp", "base/status.hpp"),
     ],
 )

@@ -32,7 +32,8 @@ int main() {
 def counted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("summary")
     program, file = folder / "program", folder / "counters"
-    command = ["c++", "-std=c++17", f"-I{NATIVE}", "-o", program, NATIVE / "base/summary.cpp", "-xc++", "-"]
+    sources = [NATIVE / "base/summary.cpp", NATIVE / "base/platform/linux/system.cpp"]
+    command = ["c++", "-std=c++17", f"-I{NATIVE}", "-o", program, *sources, "-xc++", "-"]
     subprocess.run(command, input=COUNTING, text=True, check=True)
     file.touch()
     subprocess.run([program], env=os.environ | {"ZDNN_SUMMARY_FILE": str(file)}, check=True)

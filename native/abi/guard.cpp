@@ -1,7 +1,5 @@
 #include "abi/guard.hpp"
 
-#include <cxxabi.h>
-
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -11,6 +9,7 @@
 #include "base/fork.hpp"
 #include "base/log.hpp"
 #include "base/object.hpp"
+#include "base/platform/system.hpp"
 #include "base/status.hpp"
 #include "base/summary.hpp"
 #include "enum_names.hpp"
@@ -107,7 +106,7 @@ cudnnStatus_t call(const Function& function, Value* values) {
     return report(function.name, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED, "out of host memory");
   } catch (const std::exception& error) {
     return report(function.name, CUDNN_STATUS_INTERNAL_ERROR, error.what());
-  } catch (const __cxxabiv1::__forced_unwind&) {
+  } catch (const platform::ThreadCancellation&) {
     throw;  // pthread_cancel aborts the process if its unwinding is stopped.
   } catch (...) {
     return report(function.name, CUDNN_STATUS_INTERNAL_ERROR, "an unknown exception was thrown");

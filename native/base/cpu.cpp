@@ -1,11 +1,10 @@
 #include "base/cpu.hpp"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <exception>
 #include <mutex>
 
+#include "base/platform/openmp.hpp"
 #include "base/settings.hpp"
 #include "base/team.hpp"
 
@@ -36,12 +35,6 @@ Isa cpu_isa() {
 
 const char* to_text(Isa isa) {
   return isa == Isa::avx512 ? "avx512" : isa == Isa::avx2 ? "avx2" : "baseline";
-}
-
-int thread_count() {
-  // libgomp starts new threads for every nested region, so none is worth it, active or not.
-  if (omp_get_level() > 0 || omp_get_max_active_levels() == 0) return 1;
-  return std::min(omp_get_max_threads(), omp_get_thread_limit());
 }
 
 void parallel_for(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t, int)> body) {

@@ -1,15 +1,14 @@
 #include "base/log.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <mutex>
 
+#include "base/platform/system.hpp"
 #include "base/settings.hpp"
 
 namespace zdnn::log {
@@ -17,21 +16,19 @@ namespace {
 
 // A file name may hold %i, which becomes the process id, and strftime's conversions.
 std::string expanded_file_name(std::string pattern) {
-  for (size_t at; (at = pattern.find("%i")) != std::string::npos;) pattern.replace(at, 2, cat({getpid()}));
-  const time_t now = time(nullptr);
-  tm local;
-  char name[4096];
-  return strftime(name, sizeof name, pattern.c_str(), localtime_r(&now, &local)) ? name : pattern;
+  for (size_t at; (at = pattern.find("%i")) != std::string::npos;)
+    pattern.replace(at, 2, cat({platform::process_id()}));
+  return platform::with_local_time(pattern);
 }
 
 FILE* open_destination() {
-  const char* name = std::getenv("CUDNN_LOGDEST_DBG");
   const std::string word = setting("CUDNN_LOGDEST_DBG");
   if (word.empty()) return nullptr;
   if (word == "stdout") return stdout;
   if (word == "stderr") return stderr;
-  FILE* file = std::fopen(expanded_file_name(name).c_str(), "ae");
-  if (!file) std::fprintf(stderr, "zdnn: cannot write to CUDNN_LOGDEST_DBG=%s\n", name);
+  const std::string name = platform::environment_variable("CUDNN_LOGDEST_DBG").value_or("");
+  FILE* file = platform::open_for_appending(expanded_file_name(name));
+  if (!file) std::fprintf(stderr, "zdnn: cannot write to CUDNN_LOGDEST_DBG=%s\n", name.c_str());
   return file;
 }
 
@@ -60,16 +57,16 @@ State& state() {
 }
 
 cudnnDebug_t debug_record(unsigned cudnn_version, cudnnStatus_t status) {
-  timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const int64_t seconds = now / std::chrono::seconds(1);
   cudnnDebug_t record{};
   record.cudnn_version = cudnn_version;
   record.cudnnStatus = status;
-  record.time_sec = now.tv_sec;
-  record.time_usec = now.tv_nsec / 1000;
-  record.time_delta = now.tv_sec - state().start;
-  record.pid = getpid();
-  record.tid = syscall(SYS_gettid);
+  record.time_sec = seconds;
+  record.time_usec = now % std::chrono::seconds(1) / std::chrono::microseconds(1);
+  record.time_delta = seconds - state().start;
+  record.pid = platform::process_id();
+  record.tid = platform::thread_id();
   return record;
 }
 

@@ -1,15 +1,14 @@
 #include "base/settings.hpp"
 
 #include <charconv>
-#include <cstdlib>
 
+#include "base/platform/system.hpp"
 #include "base/status.hpp"
 
 namespace zdnn {
 
 std::string setting_path(const char* name) {
-  const char* raw = std::getenv(name);
-  std::string value = raw ? raw : "";
+  std::string value = platform::environment_variable(name).value_or("");
   constexpr const char* kSpaces = " \t\r\n";
   value.erase(0, value.find_first_not_of(kSpaces));
   value.erase(value.find_last_not_of(kSpaces) + 1);

@@ -1,14 +1,11 @@
 #include "base/summary.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <atomic>
+#include <chrono>
 #include <cstddef>
 #include <cstdio>
-#include <cstdlib>
-#include <ctime>
+
+#include "base/platform/system.hpp"
 
 namespace zdnn::summary {
 
@@ -49,24 +46,12 @@ struct File {
   Tally fallbacks;
 };
 
-// Sets the size in one step before reserving the space, so that no other process sees a size in between.
-bool make_room(int descriptor) {
-  const off_t size = lseek(descriptor, 0, SEEK_END);
-  const bool is_ours = size == 0 || size == offsetof(File, has_loaded_cudnn) || size == sizeof(File);
-  return is_ours && ftruncate(descriptor, sizeof(File)) == 0 &&
-         posix_fallocate(descriptor, 0, sizeof(File)) == 0;
-}
-
 // The launcher creates the file. A process that outlives the launch finds none, and counts nothing.
 File* map_file() {
-  const char* path = std::getenv("ZDNN_SUMMARY_FILE");
-  const int descriptor = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
-  if (descriptor < 0) return nullptr;
-  void* address = make_room(descriptor)
-                      ? mmap(nullptr, sizeof(File), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
-                      : MAP_FAILED;
-  close(descriptor);
-  if (address == MAP_FAILED) return nullptr;
+  const auto path = platform::environment_variable("ZDNN_SUMMARY_FILE");
+  constexpr size_t kFormat1Bytes = offsetof(File, has_loaded_cudnn);
+  void* address = path ? platform::map_shared_file(*path, sizeof(File), kFormat1Bytes) : nullptr;
+  if (!address) return nullptr;
   auto* mapped = static_cast<File*>(address);
   mapped->format = kFormat;
 #ifndef ZDNN_HOST_CUDA
@@ -102,11 +87,7 @@ void count(Tally File::* which, std::string_view text) {
   ++(row ? row->count : tally.unlisted);
 }
 
-uint64_t now() {
-  timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec;
-}
+uint64_t now() { return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1); }
 
 }  // namespace
 

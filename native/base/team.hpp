@@ -32,10 +32,9 @@ class TeamScope {
 // A parallel region, in the default floating-point mode. `work` must not throw.
 void on_each_thread(FunctionRef<void()> work);
 
-// libgomp's workers do not survive a fork, and the child would wait for them for ever. So they are ended
-// before it; each process starts new ones in its next parallel region.
-void end_team();
-// In the child: if they could not be ended, this thread works alone from now on.
-void abandon_team();
+// Whether a TeamScope has started workers for this thread.
+bool has_workers();
+// Call it when they have ended, so that the next TeamScope starts new ones.
+void forget_workers();
 
 }  // namespace zdnn

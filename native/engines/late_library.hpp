@@ -1,10 +1,9 @@
 // Looks for something in a library that the program may load at any time, and that zdnn must not load itself.
 #pragma once
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include <atomic>
+
+#include "base/platform/libraries.hpp"
 
 namespace zdnn {
 
@@ -15,29 +14,18 @@ class LateLibrary {
   template <class Search>
   T* find(const Search& search) {
     if (T* found = found_.load()) return found;
-    const unsigned long long now = libraries_loaded();
+    const uint64_t now = platform::libraries_loaded();
     if (now != searched_at_.load()) {
       if (T* found = search()) found_ = found;
-      dlerror();  // The program must not find our failed look-up there.
+      platform::clear_library_error();
       searched_at_ = now;
     }
     return found_.load();
   }
 
  private:
-  static unsigned long long libraries_loaded() {
-    unsigned long long count = 0;
-    dl_iterate_phdr(
-        [](dl_phdr_info* info, size_t, void* result) {
-          *static_cast<unsigned long long*>(result) = info->dlpi_adds;
-          return 1;
-        },
-        &count);
-    return count;
-  }
-
   std::atomic<T*> found_{nullptr};
-  std::atomic<unsigned long long> searched_at_{0};
+  std::atomic<uint64_t> searched_at_{0};
 };
 
 }  // namespace zdnn

@@ -54,7 +54,7 @@ function(add_host_cuda_objects target)
   target_include_directories(${target} PRIVATE ..)
 endfunction()
 
-add_host_cuda_objects(host_cuda_refusal refusal.cpp ../base/summary.cpp)
+add_host_cuda_objects(host_cuda_refusal refusal.cpp ../base/summary.cpp ../base/platform/linux/system.cpp)
 target_compile_definitions(host_cuda_refusal PRIVATE ZDNN_HOST_CUDA)
 add_host_cuda_objects(host_cuda_runtime runtime.cpp runtime_kernel.cpp python_hook.cpp)
 add_host_cuda_objects(host_cuda_blas blas/handle.cpp blas/gemm.cpp blas/vectors.cpp)

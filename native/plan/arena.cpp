@@ -1,8 +1,7 @@
 #include "plan/arena.hpp"
 
-#include <sys/mman.h>
-
 #include "base/layout.hpp"
+#include "base/platform/memory.hpp"
 #include "base/status.hpp"
 
 namespace zdnn {
@@ -14,10 +13,10 @@ char* Arena::reserve(int64_t bytes) {
   const int64_t size = round_up(bytes, alignment);
   capacity_ = 0;
   block_.reset();
-  block_.reset(static_cast<char*>(std::aligned_alloc(alignment, size)));
+  block_ = {static_cast<char*>(platform::allocate_aligned(alignment, size)), platform::free_aligned};
   ZDNN_CHECK(block_, CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED, "cannot allocate ", size,
              " bytes of scratch memory");
-  if (alignment == kHugePage) madvise(block_.get(), size, MADV_HUGEPAGE);
+  if (alignment == kHugePage) platform::prefer_huge_pages(block_.get(), size);
   capacity_ = size;
   return block_.get();
 }

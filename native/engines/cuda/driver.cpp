@@ -1,9 +1,8 @@
 #include "engines/cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <memory>
 
+#include "base/platform/libraries.hpp"
 #include "base/status.hpp"
 #include "engines/late_library.hpp"
 
@@ -24,18 +23,16 @@ enum CudaResult {
 };
 
 std::unique_ptr<CudaDriver> bind_loaded_driver() {
-  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) library = dlopen("libcuda.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (!library) library = RTLD_DEFAULT;  // ZLUDA may be preloaded under another name.
+  // If there is none, ZLUDA may still be preloaded under another name.
+  void* library = platform::loaded_library(platform::kCudaDriverNames);
   const auto bind = [library](auto& function, const char* name) {
-    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(library, name));
-    return function != nullptr;
+    return platform::bind_symbol(function, library, name);
   };
   const auto require = [&bind](auto& function, const char* name) {
     ZDNN_SUPPORTED(bind(function, name), "the CUDA driver in this process lacks ", name);
   };
   auto driver = std::make_unique<CudaDriver>();
-  driver->has_only_host_memory = dlsym(library, "zdnnHostCuda") != nullptr;
+  driver->has_only_host_memory = platform::find_symbol(library, "zdnnHostCuda") != nullptr;
   if (!bind(driver->pointer_get_attribute, "cuPointerGetAttribute")) return nullptr;
   require(driver->mem_host_alloc, "cuMemHostAlloc");
   require(driver->mem_free_host, "cuMemFreeHost");
@@ -172,11 +169,12 @@ const CudaDriver* find_cuda_driver() {
 
 const CudaDriver& load_cuda_driver() {
   if (const CudaDriver* driver = find_cuda_driver()) return *driver;
-  ZDNN_CHECK(dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL), CUDNN_STATUS_NOT_INITIALIZED,
-             "there is no CUDA driver: put ZLUDA or NVIDIA's libcuda.so.1 on the library path (", dlerror(),
-             ")");
+  const char* const name = *platform::kCudaDriverNames.begin();
+  ZDNN_CHECK(platform::open_library(name), CUDNN_STATUS_NOT_INITIALIZED,
+             "there is no CUDA driver: put ZLUDA or NVIDIA's ", name, " on the library path (",
+             platform::library_error(), ")");
   const CudaDriver* driver = find_cuda_driver();
-  ZDNN_CHECK(driver, CUDNN_STATUS_NOT_INITIALIZED, "libcuda.so.1 lacks cuPointerGetAttribute");
+  ZDNN_CHECK(driver, CUDNN_STATUS_NOT_INITIALIZED, name, " lacks cuPointerGetAttribute");
   return *driver;
 }
 

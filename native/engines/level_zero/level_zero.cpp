@@ -1,17 +1,18 @@
 #include "engines/level_zero/level_zero.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdio>
 #include <cstring>
 #include <map>
 #include <mutex>
 
+#include "base/platform/libraries.hpp"
 #include "base/status.hpp"
 #include "engines/late_library.hpp"
 
 namespace zdnn {
 namespace {
+
+using platform::find_symbol;
 
 constexpr const char* kLoader = "libze_loader.so.1";
 constexpr uint32_t kIntel = 0x8086, kGpu = 1, kGpuOnly = 1, kInOrder = 2, kAsynchronous = 2;
@@ -61,10 +62,10 @@ std::vector<void*> enumerate(void* function, Args... arguments) {
 }  // namespace
 
 LevelZero::LevelZero(void* library)
-    : library_(library), get_memory_properties_(dlsym(library, "zeMemGetAllocProperties")) {
-  if (invoke(dlsym(library, "zeInit"), kGpuOnly) != 0) return;
-  for (void* driver : enumerate(dlsym(library, "zeDriverGet"))) {
-    for (void* device : enumerate(dlsym(library, "zeDeviceGet"), driver)) {
+    : library_(library), get_memory_properties_(find_symbol(library, "zeMemGetAllocProperties")) {
+  if (invoke(find_symbol(library, "zeInit"), kGpuOnly) != 0) return;
+  for (void* driver : enumerate(find_symbol(library, "zeDriverGet"))) {
+    for (void* device : enumerate(find_symbol(library, "zeDeviceGet"), driver)) {
       DeviceProperties properties;
       call("zeDeviceGetProperties", device, &properties);
       if (properties.vendor == kIntel && properties.type == kGpu) gpus_.push_back({driver, device});
@@ -78,16 +79,16 @@ const LevelZero& LevelZero::instance(void* library) {
 }
 
 const LevelZero& LevelZero::load() {
-  void* library = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
+  void* library = platform::open_library(kLoader);
   ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED,
-             "Level Zero's loader is missing: install the package libze1 (", dlerror(), ")");
+             "Level Zero's loader is missing: install the package libze1 (", platform::library_error(), ")");
   return instance(library);
 }
 
 const LevelZero* LevelZero::find() {
   static LateLibrary<const LevelZero> loader;
   const LevelZero* found = loader.find([]() -> const LevelZero* {
-    void* library = dlopen(kLoader, RTLD_LAZY | RTLD_NOLOAD);
+    void* library = platform::loaded_library({kLoader});
     return library ? &instance(library) : nullptr;
   });
   return found && !found->gpus_.empty() ? found : nullptr;
@@ -95,7 +96,7 @@ const LevelZero* LevelZero::find() {
 
 template <class... Args>
 void LevelZero::call(const char* name, Args... arguments) const {
-  void* function = dlsym(library_, name);
+  void* function = find_symbol(library_, name);
   ZDNN_SUPPORTED(function, "Level Zero's loader is too old to have ", name, ": update the package libze1");
   const uint32_t result = invoke(function, arguments...);
   if (result == 0) return;
@@ -110,7 +111,7 @@ LevelZero::Owners LevelZero::owners_of(void* list) const {
   call("zeCommandListIsImmediate", list, &immediate);
   ZDNN_REQUIRE(immediate, "the command list must be an immediate one");
   // Only recent loaders and drivers can say.
-  void* get_flags = dlsym(library_, "zeCommandListImmediateGetFlags");
+  void* get_flags = find_symbol(library_, "zeCommandListImmediateGetFlags");
   uint32_t flags = 0;
   ZDNN_REQUIRE(!get_flags || invoke(get_flags, list, &flags) != 0 || (flags & kInOrder),
                "the command list must be made with ZE_COMMAND_QUEUE_FLAG_IN_ORDER");
@@ -151,7 +152,9 @@ void* LevelZero::create_list(const Gpu& gpu) const {
   return list;
 }
 
-void LevelZero::destroy_list(void* list) const { invoke(dlsym(library_, "zeCommandListDestroy"), list); }
+void LevelZero::destroy_list(void* list) const {
+  invoke(find_symbol(library_, "zeCommandListDestroy"), list);
+}
 
 void LevelZero::copy(void* list, void* to, const void* from, int64_t bytes) const {
   call("zeCommandListAppendMemoryCopy", list, to, from, bytes, nullptr, 0, nullptr);
@@ -160,15 +163,14 @@ void LevelZero::copy(void* list, void* to, const void* from, int64_t bytes) cons
 void LevelZero::synchronize(void* list) const { call("zeCommandListHostSynchronize", list, UINT64_MAX); }
 
 void LevelZero::synchronize_ignoring_errors(void* list) const noexcept {
-  if (void* function = dlsym(library_, "zeCommandListHostSynchronize")) invoke(function, list, UINT64_MAX);
+  if (void* function = find_symbol(library_, "zeCommandListHostSynchronize"))
+    invoke(function, list, UINT64_MAX);
 }
 
 void* chipstar_list(void* stream) {
   static LateLibrary<void> chipstar;
-  void* hook = chipstar.find([] {
-    void* library = dlopen("libCHIP.so", RTLD_LAZY | RTLD_NOLOAD);
-    return dlsym(library ? library : RTLD_DEFAULT, "hipGetBackendNativeHandles");
-  });
+  void* hook = chipstar.find(
+      [] { return find_symbol(platform::loaded_library({"libCHIP.so"}), "hipGetBackendNativeHandles"); });
   // The hook gives either the count or the handles, never both at once.
   enum { kBackendName, kDriver, kDevice, kContext, kQueue, kList, kCount };
   int count = 0;

@@ -1,13 +1,12 @@
 #include "engines/level_zero/sycl_module.hpp"
 
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cstdlib>
 
 #include "base/fork.hpp"
 #include "base/library_folder.hpp"
+#include "base/platform/libraries.hpp"
+#include "base/platform/system.hpp"
 #include "base/settings.hpp"
 #include "base/status.hpp"
 
@@ -27,16 +26,16 @@ std::string engine_folder() {
 
 template <class Function>
 void bind(Function& function, void* library, const char* name) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
-  ZDNN_CHECK(function, CUDNN_STATUS_NOT_INITIALIZED, "the Intel GPU engine lacks ", name, ": ", kRemedy);
+  ZDNN_CHECK(platform::bind_symbol(function, library, name), CUDNN_STATUS_NOT_INITIALIZED,
+             "the Intel GPU engine lacks ", name, ": ", kRemedy);
 }
 
 SyclModule load() {
   require_sycl_module();
   const std::string folder = engine_folder();
-  void* library = dlopen((folder + kModule).c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED, "cannot load the Intel GPU engine (", dlerror(),
-             "): ", kRemedy);
+  void* library = platform::open_library(folder + kModule);
+  ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED, "cannot load the Intel GPU engine (",
+             platform::library_error(), "): ", kRemedy);
   decltype(&zdnn_sycl_interface) interface;
   bind(interface, library, "zdnn_sycl_interface");
   ZDNN_CHECK(interface() == ZDNN_SYCL_INTERFACE, CUDNN_STATUS_NOT_INITIALIZED, "the Intel GPU engine in ",
@@ -59,7 +58,7 @@ SyclModule load() {
 
 void require_sycl_module() {
   const std::string folder = engine_folder();
-  ZDNN_CHECK(access((folder + kModule).c_str(), F_OK) == 0, CUDNN_STATUS_NOT_INITIALIZED,
+  ZDNN_CHECK(platform::file_exists(folder + kModule), CUDNN_STATUS_NOT_INITIALIZED,
              "the Intel GPU engine is not installed in ", folder, ": ", kRemedy,
              ", which fetches the package onednn");
 }

@@ -1,25 +1,18 @@
 #include "providers/cublas/library.hpp"
 
-#include <dlfcn.h>
-
 #include <memory>
 
+#include "base/platform/libraries.hpp"
 #include "base/status.hpp"
 
 namespace zdnn::cublas {
 namespace {
 
 const Library* bind_loaded_library() {
-  void* loaded = RTLD_DEFAULT;  // For a copy that was preloaded under another name.
-  for (const char* name : {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11", "libcublas.so"}) {
-    if (void* found = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) {
-      loaded = found;
-      break;
-    }
-  }
+  // If there is none, a copy may still be preloaded under another name.
+  void* loaded = platform::loaded_library(platform::kCublasNames);
   const auto bind = [loaded](auto& function, const char* name) {
-    function = reinterpret_cast<std::remove_reference_t<decltype(function)>>(dlsym(loaded, name));
-    return function != nullptr;
+    return platform::bind_symbol(function, loaded, name);
   };
   auto library = std::make_unique<Library>();
   const bool is_whole = bind(library->create, "cublasCreate_v2") &&
@@ -27,7 +20,7 @@ const Library* bind_loaded_library() {
                         bind(library->set_workspace, "cublasSetWorkspace_v2") &&
                         bind(library->set_math_mode, "cublasSetMathMode") &&
                         bind(library->gemm_strided_batched, "cublasGemmStridedBatchedEx");
-  dlerror();  // The program must not find our failed look-ups there.
+  platform::clear_library_error();
   return is_whole ? library.release() : nullptr;
 }
 

@@ -1,8 +1,7 @@
 #include "providers/onednn/builder.hpp"
 
-#include <dlfcn.h>
-
 #include "base/free_address_space.hpp"
+#include "base/platform/libraries.hpp"
 #include "base/status.hpp"
 #include "providers/onednn/kernel_store.hpp"
 #include "providers/onednn/post_ops.hpp"
@@ -59,7 +58,8 @@ std::optional<Layout> plain_layout(const Onednn& dnnl, Desc desc) {
 // zdnn reports every algorithm as deterministic, so GPU kernels must not sum with atomics.
 void require_determinism(const Onednn& dnnl, dnnl_primitive_attr_t attributes) {
   using Set = dnnl_status_t (*)(dnnl_primitive_attr_t, int);
-  const auto set = reinterpret_cast<Set>(dlsym(dnnl.library, "dnnl_primitive_attr_set_deterministic"));
+  const auto set =
+      reinterpret_cast<Set>(platform::find_symbol(dnnl.library, "dnnl_primitive_attr_set_deterministic"));
   check_onednn(set ? set(attributes, 1) : dnnl_unimplemented, "promise deterministic results");
 }
 

@@ -3,6 +3,7 @@
 #include "base/cpu.hpp"
 #include "base/library_folder.hpp"
 #include "base/log.hpp"
+#include "base/platform/libraries.hpp"
 #include "base/settings.hpp"
 #include "providers/onednn/kernel_store.hpp"
 
@@ -59,7 +60,7 @@ OnednnEngine::OnednnEngine(const Onednn& dnnl, dnnl_engine_t raw, std::string na
       has_exact_int8(is_gpu || has_vnni(dnnl)),
       bf16(is_host ? bf16_instructions(dnnl) : Bf16::none) {}
 
-std::string shipped_onednn_path() { return library_folder() + "onednn/libdnnl.so.3"; }
+std::string shipped_onednn_path() { return library_folder() + "onednn/" + platform::kShippedOnednnName; }
 
 const OnednnEngine& host_onednn() {
   static const OnednnEngine& host = make_host_engine();

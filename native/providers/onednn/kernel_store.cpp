@@ -2,10 +2,10 @@
 // as ZDNN_ONEDNN_*_OFFSET. Any other copy is left alone.
 #include "providers/onednn/kernel_store.hpp"
 
-#include <dlfcn.h>
-
 #include <mutex>
 #include <set>
+
+#include "base/platform/libraries.hpp"
 
 namespace zdnn {
 namespace {
@@ -65,10 +65,8 @@ class KernelStore {
 // so the pointer to its one store is kept in a spare word of its own data.
 KernelStore* find_store([[maybe_unused]] const Onednn& dnnl) {
 #ifdef ZDNN_ONEDNN_KERNELS_OFFSET
-  Dl_info library;
-  if (dnnl.path != shipped_onednn_path() || !dladdr(reinterpret_cast<void*>(dnnl.version), &library))
-    return nullptr;
-  char* const base = static_cast<char*>(library.dli_fbase);
+  char* const base = platform::library_base(reinterpret_cast<void*>(dnnl.version));
+  if (dnnl.path != shipped_onednn_path() || !base) return nullptr;
   if (reinterpret_cast<char*>(dnnl.version) != base + ZDNN_ONEDNN_VERSION_OFFSET) return nullptr;
   auto made = std::make_unique<KernelStore>(*reinterpret_cast<KernelSet*>(base + ZDNN_ONEDNN_KERNELS_OFFSET));
   KernelStore* const earlier = __sync_val_compare_and_swap(

@@ -1,7 +1,7 @@
 #include "providers/onednn/library.hpp"
 
-#include <dlfcn.h>
-
+#include "base/platform/libraries.hpp"
+#include "base/platform/openmp.hpp"
 #include "base/status.hpp"
 
 namespace zdnn {
@@ -9,21 +9,20 @@ namespace zdnn {
 const Onednn& load_onednn(const std::string& path) {
   // oneDNN's references to itself would bind to another copy that the program has made visible. RTLD_DEEPBIND
   // stops that, but sanitizers refuse it, so it is used only when needed.
-  const bool another_copy = dlsym(RTLD_DEFAULT, "dnnl_engine_create") != nullptr;
-  void* library =
-      dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE | (another_copy ? RTLD_DEEPBIND : 0));
-  ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED, "cannot load oneDNN: ", dlerror(),
-             "; reinstall zdnn, or name a libdnnl.so.3 in ZDNN_ONEDNN_LIBRARY");
+  const bool another_copy = platform::find_symbol(nullptr, "dnnl_engine_create") != nullptr;
+  void* library = platform::open_library(path, another_copy);
+  ZDNN_CHECK(library, CUDNN_STATUS_NOT_INITIALIZED, "cannot load oneDNN: ", platform::library_error(),
+             "; reinstall zdnn, or name a libdnnl.so.3 or dnnl.dll in ZDNN_ONEDNN_LIBRARY");
 
   auto dnnl = std::make_unique<Onednn>();
   dnnl->path = path;
   dnnl->library = library;
-#define ZDNN_ONEDNN_FUNCTION(name) \
-  dnnl->name = reinterpret_cast<decltype(dnnl->name)>(dlsym(library, "dnnl_" #name));
+#define ZDNN_ONEDNN_FUNCTION(name) platform::bind_symbol(dnnl->name, library, "dnnl_" #name);
 #include "onednn_functions.inc"
 #undef ZDNN_ONEDNN_FUNCTION
   ZDNN_CHECK(dnnl->version && dnnl->version()->major == DNNL_VERSION_MAJOR, CUDNN_STATUS_NOT_INITIALIZED,
              path, " is not oneDNN ", DNNL_VERSION_MAJOR, ".x");
+  platform::share_team_with(library);
   return *dnnl.release();
 }
 

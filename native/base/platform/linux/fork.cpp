@@ -1,7 +1,10 @@
 #include "base/fork.hpp"
 
+#include <dlfcn.h>
+#include <omp.h>
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <thread>
@@ -19,6 +22,45 @@ int generation = 0;
 // A log callback or another fork handler may call the library again.
 thread_local int depth = 0;
 thread_local bool is_forking = false;
+
+struct Runtime {
+  explicit Runtime(const char* path) {
+    void* library = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    if (library) {
+      pause = reinterpret_cast<decltype(pause)>(dlsym(library, "omp_pause_resource_all"));
+      set_threads = reinterpret_cast<decltype(set_threads)>(dlsym(library, "omp_set_num_threads"));
+    }
+    dlerror();
+  }
+
+  int (*pause)(int kind) = nullptr;  // Since GCC 9.
+  void (*set_threads)(int) = nullptr;
+};
+
+const char* path_of_our_runtime() {
+  Dl_info info;
+  return dladdr(reinterpret_cast<void*>(&omp_get_max_threads), &info) ? info.dli_fname : nullptr;
+}
+
+// The host may have put another runtime in front of libgomp, while oneDNN still binds to libgomp itself.
+const std::array<Runtime, 2> kRuntimes = {Runtime(path_of_our_runtime()), Runtime("libgomp.so.1")};
+
+// libgomp's workers do not survive a fork, and the child would wait for them for ever. So they are ended
+// before it; each process starts new ones in its next parallel region.
+void end_team() {
+  constexpr int kSoft = 1;
+  for (const Runtime& runtime : kRuntimes) {
+    if (runtime.pause) runtime.pause(kSoft);
+  }
+  if (kRuntimes[0].pause && kRuntimes[1].pause) forget_workers();
+}
+
+// In the child: if they could not be ended, this thread works alone from now on.
+void abandon_team() {
+  for (const Runtime& runtime : kRuntimes) {
+    if (has_workers() && !runtime.pause && runtime.set_threads) runtime.set_threads(1);
+  }
+}
 
 // False if patience ran out.
 template <class Condition>

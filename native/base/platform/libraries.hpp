@@ -1,0 +1,42 @@
+// The system's loader of shared libraries. Paths are UTF-8.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+
+namespace zdnn::platform {
+
+// File names. Where a library has several, the usual one comes first.
+extern const std::initializer_list<const char*> kCudaDriverNames, kCublasNames;
+extern const char* const kShippedOnednnName;
+
+// Loads a library for the rest of the process's life. NULL if it cannot, and library_error() says why.
+// With `prefers_own_symbols`, its references to itself never bind to another copy in the process.
+void* open_library(const std::string& path, bool prefers_own_symbols = false);
+
+// The first of these libraries that the process already has, or NULL. It stays loaded from then on.
+void* loaded_library(std::initializer_list<const char*> names);
+
+// NULL if there is none. A NULL library stands for the process's global symbols, where the system has such.
+void* find_symbol(void* library, const char* name);
+
+// Sets a function pointer to a symbol, and says whether there is one.
+template <class Function>
+bool bind_symbol(Function& function, void* library, const char* name) {
+  function = reinterpret_cast<Function>(find_symbol(library, name));
+  return function != nullptr;
+}
+
+// Why this thread's last call of the loader failed.
+std::string library_error();
+// Keeps a failed look-up of ours from the program, which may ask the loader for its own last error.
+void clear_library_error();
+
+// A number that grows whenever the process loads a library.
+uint64_t libraries_loaded();
+
+// Where the library that holds this address begins, or NULL.
+char* library_base(const void* address);
+
+}  // namespace zdnn::platform

@@ -1,0 +1,38 @@
+// The process, its environment and its files. Text and paths are UTF-8.
+#pragma once
+
+#include <cxxabi.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <ctime>
+#include <optional>
+#include <string>
+
+namespace zdnn::platform {
+
+// What unwinds a cancelled thread. A handler that catches it must throw it again.
+#ifdef __GLIBCXX__
+using ThreadCancellation = __cxxabiv1::__forced_unwind;
+#else
+struct ThreadCancellation {};
+#endif
+
+uint64_t process_id();
+uint64_t thread_id();
+
+std::optional<std::string> environment_variable(const char* name);
+
+// `pattern` with strftime's conversions filled in from the local time, or as it is if that fails.
+std::string with_local_time(const std::string& pattern);
+
+bool file_exists(const std::string& path);
+
+// NULL if it cannot be opened. Child processes do not inherit it.
+FILE* open_for_appending(const std::string& path);
+
+// Maps an existing file for good, shared with other processes, after growing it with zeros to `bytes`.
+// NULL unless the file was empty, or had `bytes` or `earlier_bytes`.
+void* map_shared_file(const std::string& path, size_t bytes, size_t earlier_bytes);
+
+}  // namespace zdnn::platform
