@@ -1,25 +1,8 @@
 # libcudnn.so.9 and libcudnn.so.8: one set of objects, linked behind each version's generated edge.
 
-set(native "${PROJECT_SOURCE_DIR}/native")
+include(native/sources.cmake)
 set(generated "${PROJECT_BINARY_DIR}/generated")
 
-set(other_platform windows)
-
-function(glob_layers variable pattern)
-  list(TRANSFORM ARGN REPLACE ".+" "${native}/\\0/${pattern}" OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
-  list(FILTER files EXCLUDE REGEX "/native/engines/level_zero/sycl/")  # `zdnn install-gpu` compiles it.
-  list(FILTER files EXCLUDE REGEX "/native/base/platform/${other_platform}/")
-  set(${variable} ${files} PARENT_SCOPE)
-endfunction()
-
-glob_layers(front_ends *.cpp abi legacy backend)
-glob_layers(inner_layers *.cpp graph engines providers ops plan base)
-
-# The host's kernels have flags of their own. The files that only add them to plans do not.
-glob_layers(kernels *.cpp providers/cpu base/simd)
-list(FILTER kernels EXCLUDE REGEX "/(lower[a-z_]*|provider|optional_operands)\\.cpp$")
-list(REMOVE_ITEM inner_layers ${kernels})
 configure_file("${native}/engines/engines.inc" "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/engines.inc" COPYONLY)
 install(FILES "${native}/engines/engines.inc" DESTINATION "${ZDNN_HOME}/lib")
 
@@ -56,8 +39,7 @@ set_property(SOURCE "${native}/backend/serialize.cpp" APPEND PROPERTY COMPILE_OP
   -O1 "-isystem${ZDNN_JSON_INCLUDE}")
 # Entry points have no declarations in scope; the link checks them instead.
 set_property(SOURCE ${inner_layers} ${kernels} APPEND PROPERTY COMPILE_OPTIONS -Wmissing-declarations)
-set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS
-  -O3 -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS ${kernel_flags})
 
 # ccache does not keep what was built with a precompiled header.
 if(NOT CMAKE_CXX_COMPILER_LAUNCHER)

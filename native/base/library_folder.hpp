@@ -4,7 +4,7 @@
 
 namespace zdnn {
 
-// The folder that holds libcudnn itself, with a trailing slash.
+// The folder that holds libcudnn itself, in UTF-8 and with a trailing slash.
 std::string library_folder();
 
 }  // namespace zdnn

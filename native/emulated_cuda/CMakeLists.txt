@@ -1,5 +1,5 @@
 # A libcuda.so.1 that runs PTX on the host, for tests. It shares nothing with libcudnn and is not installed.
-file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp ptx/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS driver/*.cpp ptx/*.cpp platform/linux.cpp)
 file(GLOB hot_sources CONFIGURE_DEPENDS instructions/*.cpp machine/*.cpp)
 add_library(emulated_cuda SHARED EXCLUDE_FROM_ALL ${sources} ${hot_sources})
 set_target_properties(emulated_cuda PROPERTIES

@@ -10,6 +10,8 @@ namespace zdnn::platform {
 // File names. Where a library has several, the usual one comes first.
 extern const std::initializer_list<const char*> kCudaDriverNames, kCublasNames;
 extern const char* const kShippedOnednnName;
+// Whether `zdnn install-gpu` exists on this system, and can build the Intel GPU engine's library.
+extern const bool kCanInstallIntelGpuEngine;
 
 // Loads a library for the rest of the process's life. NULL if it cannot, and library_error() says why.
 // With `prefers_own_symbols`, its references to itself never bind to another copy in the process.

@@ -86,7 +86,7 @@ inline float log(float x) {
 inline float log1p(float x) {
   const float u = 1.f + x;
   const float corrected = log(u) * (x / (u - 1.f));  // The quotient undoes the rounding of u.
-  return (u == 1.f) | (u == kInfinity<float>) ? x : corrected;
+  return ((u == 1.f) | (u == kInfinity<float>)) ? x : corrected;
 }
 
 inline float tanh(float x) {
@@ -126,23 +126,23 @@ T sigmoid(T x) {
 // The larger or smaller of two numbers; NaN if either is.
 template <class T>
 T max_or_nan(T a, T b) {
-  return (a > b) | (a != a) ? a : b;
+  return ((a > b) | (a != a)) ? a : b;
 }
 
 template <class T>
 T min_or_nan(T a, T b) {
-  return (a < b) | (a != a) ? a : b;
+  return ((a < b) | (a != a)) ? a : b;
 }
 
 // The same, but a NaN loses to a number.
 template <class T>
 T max_number(T a, T b) {
-  return (a > b) | (b != b) ? a : b;
+  return ((a > b) | (b != b)) ? a : b;
 }
 
 template <class T>
 T min_number(T a, T b) {
-  return (a < b) | (b != b) ? a : b;
+  return ((a < b) | (b != b)) ? a : b;
 }
 
 }  // namespace zdnn::math

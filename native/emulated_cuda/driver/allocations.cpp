@@ -1,10 +1,10 @@
 // Device and pinned memory, and what a pointer says about itself.
-#include <sys/mman.h>
 
 #include <cstdlib>
 #include <cstring>
 
 #include "emulated_cuda/driver/driver.hpp"
+#include "emulated_cuda/platform/pages.hpp"
 
 namespace emulated_cuda {
 namespace {
@@ -81,14 +81,13 @@ void read_attribute(void* value, int attribute, u64 address) {
 // A device address is in a range that faults when the host touches it. The contents are elsewhere.
 Region allocate(Context& context, Allocation::Kind kind, u64 size) {
   const bool pinned = kind == Allocation::pinned;
-  void* range = mmap(nullptr, size + kPaddingBytes, pinned ? PROT_READ | PROT_WRITE : PROT_NONE,
-                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(range != MAP_FAILED, kOutOfMemory);
+  void* range = map_pages(size + kPaddingBytes, pinned);
+  require(range, kOutOfMemory);
   char* start = static_cast<char*>(range) + kLeadingBytes;
   const Region region{reinterpret_cast<u64>(start), size,
                       pinned ? start : static_cast<char*>(std::malloc(size))};
   if (!region.contents) {
-    munmap(range, size + kPaddingBytes);
+    unmap_pages(range, size + kPaddingBytes);
     throw kOutOfMemory;
   }
   std::memset(region.contents, kJunk, size);
@@ -99,7 +98,7 @@ Region allocate(Context& context, Allocation::Kind kind, u64 size) {
 void release(u64 address) {
   const Allocation& allocation = driver().allocations.at(address);
   if (allocation.kind != Allocation::pinned) std::free(allocation.region.contents);
-  munmap(reinterpret_cast<void*>(address - kLeadingBytes), allocation.region.size + kPaddingBytes);
+  unmap_pages(reinterpret_cast<void*>(address - kLeadingBytes), allocation.region.size + kPaddingBytes);
   driver().allocations.erase(address);
 }
 

@@ -63,7 +63,7 @@ inline double sum_for_rounding(double a, double b) {
 template <class T>
 T minimum(T a, T b) {
   const T tie = std::copysign(T{1}, a) < 0 ? a : b;
-  return a == b ? tie : (a < b) | (b != b) ? a : b;
+  return a == b ? tie : ((a < b) | (b != b)) ? a : b;
 }
 
 template <class T>

@@ -57,6 +57,8 @@ SyclModule load() {
 }  // namespace
 
 void require_sycl_module() {
+  ZDNN_CHECK(platform::kCanInstallIntelGpuEngine, CUDNN_STATUS_NOT_INITIALIZED,
+             "the Intel GPU engine needs Linux");
   const std::string folder = engine_folder();
   ZDNN_CHECK(platform::file_exists(folder + kModule), CUDNN_STATUS_NOT_INITIALIZED,
              "the Intel GPU engine is not installed in ", folder, ": ", kRemedy,

@@ -34,7 +34,8 @@ const Kernel& Kernel::printed(const std::string& name, std::string text) {
 
 bool Kernel::are_shipped() {
   std::error_code ignored;
-  static const bool are_there = std::filesystem::is_directory(kernel_folder(), ignored);
+  static const bool are_there =
+      std::filesystem::is_directory(std::filesystem::u8path(kernel_folder()), ignored);
   return are_there;
 }
 
@@ -42,8 +43,8 @@ std::string Kernel::text() const {
   if (!printed_text_.empty()) return printed_text_;
   const std::string path = kernel_folder() + name_ + ".ptx";
   std::ostringstream text;
-  ZDNN_CHECK(text << std::ifstream(path).rdbuf(), CUDNN_STATUS_NOT_INITIALIZED, "cannot read ", path,
-             "; reinstall zdnn");
+  ZDNN_CHECK(text << std::ifstream(std::filesystem::u8path(path)).rdbuf(), CUDNN_STATUS_NOT_INITIALIZED,
+             "cannot read ", path, "; reinstall zdnn");
   return text.str();
 }
 

@@ -1,5 +1,6 @@
 // Comparisons of vectors, for use inside vectorized(). GCC breaks one into scalars unless it stands in a
-// function that has the vector's target, so each width has its own.
+// function that has the vector's target, so each width has its own. Clang is the other way round: it chooses
+// instructions after inlining, and will not inline code that passes a vector to a function with a target.
 #pragma once
 
 #include <immintrin.h>
@@ -7,6 +8,32 @@
 #include "base/simd/vectorize.hpp"
 
 namespace zdnn {
+
+#ifdef __clang__
+
+template <class V>
+V if_less(V a, V b, V yes, V no) {
+  return a < b ? yes : no;
+}
+template <class V>
+V if_at_most(V a, V b, V yes, V no) {
+  return a <= b ? yes : no;
+}
+template <class V>
+V if_equal(V a, V b, V yes, V no) {
+  return a == b ? yes : no;
+}
+// Each gives b if either is NaN.
+template <class V>
+V larger(V a, V b) {
+  return a > b ? a : b;
+}
+template <class V>
+V smaller(V a, V b) {
+  return a < b ? a : b;
+}
+
+#else
 
 #define ZDNN_CHOICES(T, bytes, target)                                                                      \
   [[target]] inline Vector<T, bytes> if_less(Vector<T, bytes> a, Vector<T, bytes> b, Vector<T, bytes> yes,  \
@@ -26,11 +53,6 @@ ZDNN_CHOICES(float, 32, ZDNN_AVX2)
 ZDNN_CHOICES(float, 64, ZDNN_AVX512)
 #undef ZDNN_CHOICES
 
-template <class V>
-V if_nan(V probe, V yes, V no) {
-  return if_equal(probe, probe, no, yes);
-}
-
 // Each gives b if either is NaN. GCC 12 warns about the unmasked AVX-512 forms.
 inline Vector<float, 16> larger(Vector<float, 16> a, Vector<float, 16> b) { return _mm_max_ps(a, b); }
 inline Vector<float, 16> smaller(Vector<float, 16> a, Vector<float, 16> b) { return _mm_min_ps(a, b); }
@@ -45,6 +67,13 @@ inline Vector<float, 16> smaller(Vector<float, 16> a, Vector<float, 16> b) { ret
 }
 [[ZDNN_AVX512]] inline Vector<float, 64> smaller(Vector<float, 64> a, Vector<float, 64> b) {
   return _mm512_maskz_min_ps(0xffff, a, b);
+}
+
+#endif
+
+template <class V>
+V if_nan(V probe, V yes, V no) {
+  return if_equal(probe, probe, no, yes);
 }
 
 }  // namespace zdnn

@@ -103,7 +103,7 @@ HostKernel maximum(const PoolingShape& shape, bool propagate_nan) {
     constexpr T kLowest = -math::kInfinity<T>;
     const auto keep = [=](const T* maxima, T* __restrict dst, int64_t length, const Cover&) {
       for (int64_t i = 0; i < length; ++i)
-        dst[i] = (maxima[i] == maxima[i]) | propagate_nan ? maxima[i] : kLowest;
+        dst[i] = ((maxima[i] == maxima[i]) | propagate_nan) ? maxima[i] : kLowest;
     };
     if (propagate_nan)
       return pool(rows, shape.images, args, kLowest, [](T a, T b) { return larger_or_nan(a, b); }, keep);

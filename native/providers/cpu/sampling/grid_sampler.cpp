@@ -52,7 +52,7 @@ struct Tile {
   // which lives on in the fraction.
   static int locate(T coordinate, int size, T& fraction) {
     const T position = (coordinate + 1) * (T(size - 1) / 2);
-    const T near = (position > -2) & (position < size) ? position : -2;
+    const T near = ((position > -2) & (position < size)) ? position : -2;
     const int pixel = int(near) - (T(int(near)) > near);
     fraction = position == position ? near - pixel : position;
     return pixel;
