@@ -15,7 +15,14 @@ import numpy as np
 from zdnn import __version__, level_zero
 from zdnn.bindings import CudnnError, Library
 from zdnn.level_zero.install import MODULE, engine_dir
-from zdnn.locate import device_names, implemented_functions, library_dir, library_path
+from zdnn.locate import (
+    CUDA_DRIVER,
+    IS_WINDOWS,
+    device_names,
+    implemented_functions,
+    library_dir,
+    library_path,
+)
 
 _ENGINE_LINE = "I! zdnn: engine "
 _AUTO_LINE = "I! zdnn: ZDNN_DEVICE=auto "
@@ -37,14 +44,20 @@ def findings() -> Iterator[Finding]:
         yield Finding("Folder", str(library_dir()))
         libraries = [Library(library_path(major)) for major in (9, 8)]
     except OSError as error:
-        remedy = ": install the package libgomp1 (libgomp on Fedora)" if "libgomp" in str(error) else ""
-        yield Finding("Library", f"{error}{remedy}", failed=True)
+        yield Finding("Library", f"{error}{_runtime_remedy(error)}", failed=True)
         return
     yield from map(_interface, libraries)
     yield Finding("Devices", f"ZDNN_DEVICE may be {', '.join(device_names())}")
     yield from _engine(libraries[0])
-    yield from _intel_gpus()
+    if not IS_WINDOWS:
+        yield from _intel_gpus()
     yield _cuda_driver()
+
+
+def _runtime_remedy(error: OSError) -> str:
+    if IS_WINDOWS:  # Windows does not say which dependency it misses.
+        return ": zdnn needs Microsoft's Visual C++ Redistributable (x64)"
+    return ": install the package libgomp1 (libgomp on Fedora)" if "libgomp" in str(error) else ""
 
 
 def _interface(library: Library) -> Finding:
@@ -121,14 +134,17 @@ def _intel_gpus() -> Iterator[Finding]:
 
 def _cuda_driver() -> Finding:
     try:
-        driver = ctypes.CDLL("libcuda.so.1")
+        driver = ctypes.CDLL(CUDA_DRIVER)
     except OSError:
+        if IS_WINDOWS:
+            remedy = "run `zdnn install` on ZLUDA's folder, and then `zluda.exe -- zdnn doctor`"
+            return Finding("CUDA driver", f"none; to test ZLUDA's, {remedy}")
         remedy = "run a CUDA program with `zdnn run --host-cuda` or `zdnn run --zluda DIR`"
         return Finding("CUDA driver", f"none; {remedy}")
     if hasattr(driver, "zdnnHostCuda"):
         return Finding("CUDA driver", "that of --host-cuda; its memory is the host's, and the CPU computes")
     name = ctypes.create_string_buffer(256)
     if error := driver.cuInit(0) or driver.cuDeviceGetName(name, len(name), 0):
-        return Finding("CUDA driver", f"libcuda.so.1 is there, but offers no device (CUDA error {error})")
+        return Finding("CUDA driver", f"{CUDA_DRIVER} is there, but offers no device (CUDA error {error})")
     use = "calls on its memory go to the CUDA engine, which ZDNN_DEVICE=cuda tests here"
     return Finding("CUDA driver", f"device 0 is {os.fsdecode(name.value)}; {use}")

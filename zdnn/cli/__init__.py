@@ -9,11 +9,15 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
 
 from zdnn import __version__
+from zdnn.locate import IS_WINDOWS
+
+_LINUX_ONLY = ("conformance", "env", "install_gpu")
 
 
 class CommandError(Exception):
@@ -31,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"zdnn {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in (found.name for found in pkgutil.iter_modules(__path__) if not found.name.startswith("_")):
+        if IS_WINDOWS and name in _LINUX_ONLY:
+            continue
         module = importlib.import_module(f"{__name__}.{name}")
         description = module.__doc__ or ""
         command = commands.add_parser(
@@ -42,6 +48,10 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows a pipe gets a code page, which cannot hold every path.
+        if IS_WINDOWS and isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = _parser().parse_args(arguments)
     try:
         return int(options.subcommand(options))

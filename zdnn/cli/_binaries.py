@@ -1,4 +1,4 @@
-"""Finds the ELF files under a path: in folders, in wheels, and in wheels within wheels."""
+"""Finds the ELF and Windows binaries under a path: in folders, in wheels, and in wheels within wheels."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
+from zdnn.cli import _pe
 from zdnn.cli._elf import MAGIC, UnreadableError
 
 _ZIP_MAGIC = b"PK\3\4"
@@ -20,6 +21,11 @@ _DEEPEST_NESTING = 4
 Found = tuple[str, IO[bytes] | UnreadableError]
 
 
+def _is_binary(path: str, magic: bytes) -> bool:
+    """Windows's two bytes of magic could begin a text, so the name must agree."""
+    return magic == MAGIC or (magic.startswith(_pe.MAGIC) and path.lower().endswith((".exe", ".dll", ".pyd")))
+
+
 def _cannot_read(path: str, error: OSError) -> Found:
     return path, UnreadableError(f"cannot be read: {error.strerror}")
 
@@ -27,13 +33,13 @@ def _cannot_read(path: str, error: OSError) -> Found:
 def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, path: str, depth: int) -> Iterator[Found]:
     with archive.open(entry) as member:
         magic = member.read(len(MAGIC))
-        if magic != MAGIC and not path.endswith(".whl"):
+        if not _is_binary(path, magic) and not path.endswith(".whl"):
             return
         with tempfile.TemporaryFile() as copy:
             copy.write(magic)
             shutil.copyfileobj(member, copy)
             copy.flush()
-            yield from [(path, copy)] if magic == MAGIC else _archive(path, copy, depth + 1)
+            yield from [(path, copy)] if _is_binary(path, magic) else _archive(path, copy, depth + 1)
 
 
 def _archive(path: str, file: IO[bytes], depth: int = 0) -> Iterator[Found]:
@@ -49,13 +55,13 @@ def _archive(path: str, file: IO[bytes], depth: int = 0) -> Iterator[Found]:
 
 
 def _file(path: str, *, is_named: bool) -> Iterator[Found]:
-    """A file that is neither ELF nor a wheel is found only if the user named it."""
+    """A file that is neither a binary nor a wheel is found only if the user named it."""
     try:
         with open(path, "rb") as file:
             magic = file.read(len(MAGIC))
             if path.endswith(".whl") or (is_named and magic == _ZIP_MAGIC):
                 yield from _archive(path, file)
-            elif is_named or magic == MAGIC:
+            elif is_named or _is_binary(path, magic):
                 yield path, file
     except OSError as error:
         yield _cannot_read(path, error)

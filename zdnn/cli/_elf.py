@@ -30,7 +30,7 @@ Exports = dict[str, bool]
 
 
 class UnreadableError(Exception):
-    """The file is not an ELF file that can be judged. The message completes "the file ..."."""
+    """The file is not a binary that can be judged. The message completes "the file ..."."""
 
 
 @dataclass
@@ -54,7 +54,7 @@ def read(file: IO[bytes]) -> Usage:
     """`file` must be a real file, open for reading."""
     file.seek(0)
     if file.read(len(MAGIC)) != MAGIC:
-        raise UnreadableError("is not an ELF file")
+        raise UnreadableError("is not an ELF file or a Windows binary")
     try:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             return _read(ELFFile(file), content)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from zdnn.cli import CommandError
 from zdnn.cli._cuda_probe import cuda_engine_serves
-from zdnn.locate import device_names, library_dir
+from zdnn.locate import IS_WINDOWS, device_names, library_dir
 
 # With an audit module, glibc sizes static thread-local storage before it has seen the program's libraries.
 # Its default reserve is then too small for some of them, jemalloc above all.
@@ -109,6 +110,19 @@ def _loader_settings(options: argparse.Namespace, current: Mapping[str, str]) ->
     }
 
 
+def _windows_loader_settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
+    if options.host_cuda:
+        raise CommandError("--host-cuda needs Linux", 2)
+    if options.zluda:
+        remedy = f'run `zdnn install "{options.zluda}"` once, and start the program with its zluda.exe'
+        raise CommandError(f"--zluda needs Linux; on Windows, {remedy}", 2)
+    if os.pathsep in str(library_dir()):
+        raise CommandError(f"PATH cannot hold a folder whose name has a semicolon: {library_dir()}")
+    first = {"PATH": library_dir(), "PYTHONPATH": Path(__file__).with_name("_windows_startup")}
+    lists = {name: os.pathsep.join(filter(None, [str(first[name]), current.get(name)])) for name in first}
+    return lists | {"ZDNN_REDIRECT": str(library_dir())}
+
+
 def _xla_settings(current: Mapping[str, str]) -> dict[str, str]:
     """Leaves XLA_FLAGS alone if it is empty, names a file, or already chooses."""
     flags = current.get("XLA_FLAGS")
@@ -131,7 +145,8 @@ def _host_cuda_settings(options: argparse.Namespace) -> dict[str, str]:
 
 def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[str, str]:
     """The variables to set, on top of `current`, to put a program on zdnn."""
-    variables = _loader_settings(options, current) | _host_cuda_settings(options)
+    loader_settings = _windows_loader_settings if IS_WINDOWS else _loader_settings
+    variables = loader_settings(options, current) | _host_cuda_settings(options)
     if options.device:
         variables["ZDNN_DEVICE"] = options.device
     if options.cudnn_version:
@@ -139,8 +154,8 @@ def settings(options: argparse.Namespace, current: Mapping[str, str]) -> dict[st
     if options.trace:
         variables["CUDNN_LOGLEVEL_DBG"] = "3"
         variables["CUDNN_LOGDEST_DBG"] = current.get("CUDNN_LOGDEST_DBG") or "stderr"
-    # XLA records cuDNN's work into CUDA graphs, which cannot hold a staged call.
-    without_graphs = _xla_settings(current)
+    # XLA records cuDNN's work into CUDA graphs, which cannot hold a staged call. On Windows it has no CUDA.
+    without_graphs = {} if IS_WINDOWS else _xla_settings(current)
     if without_graphs and (options.host_cuda or not cuda_engine_serves({**current, **variables})):
         variables |= without_graphs
     return variables

@@ -1,4 +1,4 @@
-"""Judges each ELF file under a path against the functions that zdnn implements."""
+"""Judges each binary under a path against the functions that zdnn implements."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from zdnn.cli import _binaries, _cuda_gaps, _elf
+from zdnn.cli import _binaries, _cuda_gaps, _elf, _pe
 from zdnn.codegen import spec
 from zdnn.locate import implemented_functions
 
@@ -43,7 +43,7 @@ def _known_functions() -> set[str]:
 
 def _likely_major(usage: _elf.Usage) -> int:
     """The version that the file links. Failing that, the newest that it names, or that has its imports."""
-    named = {_elf.library_major(name) or 0 for name in usage.named_libraries}
+    named = {_elf.library_major(name) or _pe.library_major(name) or 0 for name in usage.named_libraries}
     fitting = (major for major in (9, 8) if usage.imported <= set(spec.load_major(major).functions))
     return usage.linked_major or max(named, default=0) or next(fitting, 9)
 
@@ -98,12 +98,24 @@ def _judge_without_gpu(path: str, usage: _elf.Usage) -> Finding:
     return finding
 
 
+def _judge_for_windows(path: str, usage: _elf.Usage, host_cuda: bool) -> Finding:
+    finding = _judge(path, usage)
+    finding.reason = finding.reason.replace("dlopen", "LoadLibrary").replace("`zdnn run`", "`zdnn install`")
+    if host_cuda and finding.verdict in ("supported", "unknown"):
+        finding.verdict = "unsupported"
+        finding.reason += "; it cannot rely on --host-cuda, which needs Linux"
+    return finding
+
+
 def _findings(path: Path, host_cuda: bool) -> Iterator[Finding]:
     for name, content in _binaries.under(path):
         try:
             if isinstance(content, _elf.UnreadableError):
                 raise content
-            yield (_judge_without_gpu if host_cuda else _judge)(name, _elf.read(content))
+            if _pe.is_windows_binary(content):
+                yield _judge_for_windows(name, _pe.read(content), host_cuda)
+            else:
+                yield (_judge_without_gpu if host_cuda else _judge)(name, _elf.read(content))
         except _elf.UnreadableError as error:
             yield Finding(name, "unreadable", str(error))
 
@@ -118,4 +130,4 @@ def survey(path: Path, host_cuda: bool = False) -> list[Finding]:
         reason = "imports no cuDNN function, but uses dlopen, so it cannot be judged by its imports"
         return [Finding(str(path), "unknown", reason, uses_dlopen=True)]
     reason = "imports no cuDNN function itself; check the libraries that it needs too"
-    return [Finding(str(path), "unused", reason if findings else "holds no ELF file")]
+    return [Finding(str(path), "unused", reason if findings else "holds no ELF file or Windows binary")]

@@ -1,4 +1,4 @@
-"""Print the folder that holds libcudnn.so.9."""
+"""Print the folder that holds libcudnn.so.9, or on Windows cudnn64_9.dll."""
 
 from __future__ import annotations
 

@@ -8,9 +8,15 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
-from zdnn.cli import CommandError, _counters, _launch, _process, _summary
+from zdnn.cli import CommandError, _counters, _launch, _summary
+
+if sys.platform == "win32":
+    from zdnn.cli import _windows_process as _process
+else:
+    from zdnn.cli import _process
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import os
 import shlex
@@ -31,6 +30,8 @@ def engine_dir() -> Path:
 
 def install(folder: Path) -> None:
     """Brings the engine in `folder` up to date. It does nothing if that is so already."""
+    import fcntl  # Windows lacks it, and imports this module for engine_dir.
+
     compiler = shlex.split(os.environ.get("CXX") or "c++")
     if not shutil.which(compiler[0]):
         raise InstallError(f"there is no C++ compiler '{compiler[0]}': install the package g++, or set CXX")
