@@ -187,7 +187,7 @@ def _is_recorded(item: pytest.Item) -> bool:
 
 def _names(item: pytest.Item) -> tuple[str, str]:
     """A node id starts at pytest's root folder, which may lie inside the suite."""
-    return recordings.names(f"{item.path}::{item.nodeid.partition('::')[2]}")
+    return recordings.names(f"{item.path.as_posix()}::{item.nodeid.partition('::')[2]}")
 
 
 @cache

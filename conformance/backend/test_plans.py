@@ -17,6 +17,7 @@ from ..harness.calls import category
 from ..harness.child import run_function
 from ..harness.descriptors import Descriptor, describe
 from ..harness.graphs import Graph
+from ..harness.system import OPENMP
 from ..legacy.convolution import PLAIN, shape
 from .convolution import offered, simple_graph
 from .stored_plans import checksum, edited, restored
@@ -92,7 +93,7 @@ def check_winograd_engines(cudnn):
 
 def run_a_plain_engine_on_fewer_threads(cudnn):
     """Winograd's method shares this layer badly among many threads, and would be the choice for one."""
-    set_threads = ctypes.CDLL("libgomp.so.1").omp_set_num_threads
+    set_threads = ctypes.CDLL(OPENMP).omp_set_num_threads
     graph, y, expected = simple_graph(cudnn, shape((1, 96, 12, 12), (96, 96, 3, 3), padding=1))
     set_threads(1)
     assert offered(cudnn, graph)[0][1].get("numerical_note")

@@ -8,7 +8,25 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// Pages straight from the system, or NULL. Touching a device's faults.
+#ifdef _WIN32
+#include <windows.h>
+
+static char* map_pages(size_t size, int on_device) {
+  return VirtualAlloc(NULL, size, MEM_RESERVE | MEM_COMMIT, on_device ? PAGE_NOACCESS : PAGE_READWRITE);
+}
+#define unmap_pages(address, size) VirtualFree(address, 0, MEM_RELEASE)
+#else
 #include <sys/mman.h>
+
+static char* map_pages(size_t size, int on_device) {
+  const int access = on_device ? PROT_NONE : PROT_READ | PROT_WRITE;
+  char* mapped = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return mapped == MAP_FAILED ? NULL : mapped;
+}
+#define unmap_pages munmap
+#endif
 
 enum {
   kSuccess = 0,
@@ -81,9 +99,8 @@ static char* device_contents(const char* address, size_t size) {
 
 static int allocate(char** address, size_t size, int on_device) {
   if (size == 0) return kInvalidValue;
-  const int access = on_device ? PROT_NONE : PROT_READ | PROT_WRITE;
-  char* mapped = mmap(NULL, size, access, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) return kOutOfMemory;
+  char* mapped = map_pages(size, on_device);
+  if (!mapped) return kOutOfMemory;
   Allocation* a = malloc(sizeof *a);
   *a = (Allocation){mapped, on_device ? malloc(size) : mapped, size, allocations};
   memset(a->contents, 0xff, size);  // NaN, to show a read of what was never copied.
@@ -99,7 +116,7 @@ static int release(char* address) {
   if (!a) return kInvalidValue;
   *link = a->next;
   if (is_device(a)) free(a->contents);
-  munmap(a->address, a->size);
+  unmap_pages(a->address, a->size);
   free(a);
   return kSuccess;
 }

@@ -12,11 +12,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from zdnn.locate import CUDA_DRIVER, IS_WINDOWS
+
 from .datatypes import Array
 from .usm import UsmMemory
 
 ALIGNMENT = 256
-EMULATED_DRIVER = Path(__file__).parents[2] / "build/emulated-cuda/libcuda.so.1"
+_BUILD = Path(__file__).parents[2] / "build"
+EMULATED_DRIVER = _BUILD / "emulated-cuda" / CUDA_DRIVER
 
 
 class Memory(Protocol):
@@ -53,7 +56,7 @@ class HostMemory:
 class CudaMemory:
     """Device 0 of a CUDA driver: NVIDIA's, ZLUDA or the test driver."""
 
-    def __init__(self, driver: str = "libcuda.so.1") -> None:
+    def __init__(self, driver: str = CUDA_DRIVER) -> None:
         self.driver = ctypes.CDLL(driver)
         context = ctypes.c_void_p()
         self.call("cuInit", 0)
@@ -92,6 +95,9 @@ class MockCudaMemory(CudaMemory):
     """Device memory of the test driver, which is compiled and loaded here."""
 
     def __init__(self) -> None:
+        if IS_WINDOWS:  # It has no compiler, so `make test-windows` has built the driver.
+            super().__init__(str(_BUILD / "test-cuda" / CUDA_DRIVER))
+            return
         source = Path(__file__).with_name("cuda_driver.c")
         flags = ["-shared", "-fPIC", "-pthread", "-Wall", "-Wextra", "-Werror", "-Wl,-soname,libcuda.so.1"]
         with tempfile.TemporaryDirectory() as folder:

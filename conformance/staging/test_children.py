@@ -1,14 +1,15 @@
 """A driver cannot be unloaded, so everything that needs the test driver runs in a child process."""
 
 import ctypes
-import os
-import signal
 from pathlib import Path
 
 import pytest
 
+from zdnn.locate import CUDA_DRIVER
+
 from ..harness.child import run_function, run_python
 from ..harness.memory import HostMemory, MockCudaMemory
+from ..harness.system import BAD_ACCESS_STATUS, is_loaded
 from .relu import check_relu, operands
 
 pytestmark = [pytest.mark.zdnn_only, pytest.mark.memory("host")]
@@ -22,18 +23,17 @@ def test_staging_suite(cudnn):
 
 
 def touch_device_memory(cudnn):
-    ctypes.string_at(MockCudaMemory().allocate(1), 1)
+    bytes((ctypes.c_char * 1).from_address(MockCudaMemory().allocate(1)))
 
 
 def test_device_memory_faults_on_the_host(cudnn):
-    assert run_function(cudnn, touch_device_memory).returncode == -signal.SIGSEGV
+    assert run_function(cudnn, touch_device_memory).returncode == BAD_ACCESS_STATUS
 
 
 def load_the_driver_late(cudnn):
     assert isinstance(cudnn.memory, HostMemory)
     check_relu(cudnn, *operands(cudnn))
-    with pytest.raises(OSError):
-        ctypes.CDLL("libcuda.so.1", os.RTLD_NOLOAD)
+    assert not is_loaded(CUDA_DRIVER)
     cudnn.memory = MockCudaMemory()
     check_relu(cudnn, *operands(cudnn))
 

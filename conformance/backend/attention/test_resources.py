@@ -10,6 +10,7 @@ import pytest
 
 from ...harness import FLOAT, nchw
 from ...harness.graphs import Graph
+from ...harness.system import OPENMP
 from .forms import FORMS, Backward, Forward, WithLargestSlope, check
 from .problem import CASES, FULL, PADDED, Case, Problem, is_on_cpu_engine, swapped
 
@@ -104,7 +105,7 @@ def test_stays_on_the_device(cudnn, name, form, direction):
 @pytest.mark.memory("host")
 @directions
 def test_same_bits_for_any_number_of_threads(cudnn, direction):
-    openmp = ctypes.CDLL("libgomp.so.1")
+    openmp = ctypes.CDLL(OPENMP)
     cudnn.cleanup.callback(openmp.omp_set_num_threads, openmp.omp_get_max_threads())
     case = Case(
         1, 2, 1, queries=600, keys=600, depth=8, width=8, dtype=FLOAT, right=0, bias=(0, 0, 0, 1), dropout=0.5
