@@ -16,6 +16,12 @@ def _under(folder: str, files: dict[str, str]) -> dict[str, str]:
     return {f"{folder}/{name}": text for name, text in files.items()}
 
 
+def _own_exports(native: Path, api: spec.Api, extension_names: list[str]) -> list[str]:
+    """The zdnn* functions of one library: the edge's, those of zdnn.h, and those of its adapters."""
+    adapters = "".join(path.read_text() for path in sorted(native.glob(f"abi/cudnn{api.major}/*.cpp")))
+    return ["zdnnGetVersion", *extension_names, *re.findall(r"ZDNN_EXPORT \w+ (zdnn\w+)\(", adapters)]
+
+
 def generate(native: Path, onednn_include: Path) -> dict[str, str]:
     """The generated files, by path in the build folder. Sources in generated/core go into both libraries."""
     old, new = apis = [spec.load_major(8), spec.load_major(9)]
@@ -38,6 +44,7 @@ def generate(native: Path, onednn_include: Path) -> dict[str, str]:
     }
     for api in apis:
         own = {"edge.cpp": edge.edge_source(api, built[api.major]), **linking.linking_files(api)}
+        own |= _under("windows", linking.windows_files(api, _own_exports(native, api, extension_names)))
         files.update(_under(f"generated/cudnn{api.major}", own))
     return files
 

@@ -1,11 +1,11 @@
-"""Version scripts, and the small libraries that lead cuDNN's other file names to the one real library."""
+"""Lists of exports, and the small libraries that lead cuDNN's other file names to the one real library."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 
 from zdnn.codegen.headers import BANNER, lines
-from zdnn.codegen.spec import Api
+from zdnn.codegen.spec import Api, Function
 
 SUB_LIBRARIES = {
     8: ("ops_infer", "ops_train", "cnn_infer", "cnn_train", "adv_infer", "adv_train"),
@@ -61,3 +61,28 @@ def linking_files(api: Api) -> dict[str, str]:
         files[f"cudnn_{name}.c"] = sub_library_source(api, soname)
         files[f"cudnn_{name}.map"] = version_script(soname, ["cudnn*"])
     return files
+
+
+def _forwarder(function: Function) -> str:
+    arguments = ", ".join(param.name for param in function.params)
+    call = f"((__typeof__(&{function.name}))real)({arguments})"
+    unserved = {"cudnnStatus_t": "CUDNN_STATUS_NOT_INITIALIZED", "const char*": '""', "void": "(void)0"}
+    result = f"real ? {call} : {unserved.get(function.returns, '0')};"
+    return lines(
+        f"{function.prototype} {{",
+        "  static void* _Atomic known;",
+        f'  void* real = known ? known : (known = real_function("{function.name}"));',
+        f"  {result}" if function.returns == "void" else f"  return {result}",
+        "}",
+    )
+
+
+def windows_files(api: Api, own_exports: Iterable[str]) -> dict[str, str]:
+    """One DLL, made of forwarders.c and windows/sub_library.c, serves under every sub-library's name."""
+    declarations = ["#include <cudnn.h>", "void* real_function(const char* name);"]
+    return {
+        "exports.def": lines("EXPORTS", *api.functions, *own_exports),
+        "forwarders.def": lines("EXPORTS", *api.functions),
+        "forwarders.c": lines(BANNER, *declarations, *map(_forwarder, api.functions.values())),
+        "sub_libraries.txt": lines(*SUB_LIBRARIES[api.major]),
+    }
