@@ -51,7 +51,8 @@ on f32 and f16 tensors. [Intel GPUs](intel-gpu.md#what-stays-on-the-device) list
 _ON_CUDA = """
 ## On the CUDA engine
 
-Only these steps leave the device. `make test-cuda` fails if the conformance suite stages any other.
+These steps leave the device, and so does a convolution with [a huge window](cuda.md#convolutions).
+`make test-cuda` fails if the conformance suite stages any other.
 """
 
 STATES = ("Checked", "Built", "Refused")
