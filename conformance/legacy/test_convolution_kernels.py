@@ -94,6 +94,19 @@ def test_winograd_gives_zero_for_a_tap_that_sees_only_zeros(cudnn, size):
     uneven_images.check_each_output(Call(cudnn, "BackwardFilter", layer, exact=False), "relu")
 
 
+@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("layout", [nchw, nhwc])
+def test_winograds_gradient_of_a_channel_that_is_nearly_empty(cudnn, layout, stride):
+    """The other channels are dense, so no tile looks uneven."""
+    layer = shape((2, 24, 19, 18), (20, 24, 3, 3), padding=1, stride=stride)
+    call = Call(cudnn, "BackwardFilter", layer, FLOAT, (layout,) * 3, exact=False)
+    x = call.tensors["x"].values.copy()
+    x[:, 3, 1:], x[:, 5, :, :-1], x[:, 7:9] = 0, 0, 0  # The first row, the last column, and nothing.
+    x[1, 8, 9, 6] = 1.5
+    call.tensors["x"].write(x)
+    uneven_images.check_each_output(call, "ordinary")
+
+
 @pytest.mark.parametrize("scale", [2.0**-140, 2.0**125])
 def test_winograd_at_the_ends_of_the_range(cudnn, scale):
     call = Call(cudnn, "Forward", shape((1, 16, 12, 12), (16, 16, 3, 3), padding=1))

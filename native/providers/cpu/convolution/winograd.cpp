@@ -12,6 +12,7 @@
 #include "providers/cpu/common/range_parts.hpp"
 #include "providers/cpu/common/thread_scratch.hpp"
 #include "providers/cpu/convolution/winograd_guard.hpp"
+#include "providers/cpu/convolution/winograd_sparse_taps.hpp"
 #include "providers/cpu/matmul/gemm.hpp"
 
 namespace zdnn {
@@ -466,6 +467,7 @@ HostKernel winograd_weights_kernel(const WinogradConv& conv, const WinogradSplit
                   fill_block(0.f, partial.dims.from(2).product(), columns, sums + channels.begin, pitch);
                 worker.add_weights_gradient(args, slab, channels, sums, pitch);
               });
+    recompute_sparse_taps(conv, partial, args);
   };
 }
 
