@@ -55,6 +55,20 @@ def test_results_do_not_depend_on_earlier_shapes(cudnn, isa):
     assert fresh == aged
 
 
+def compile_equal_layers_as_kernels_are_freed(cudnn):
+    """Each layer has new kernels, so every few of them zdnn empties oneDNN's cache. Its twin differs only in
+    what the plan cache sees, and oneDNN describes that one from its cache."""
+    for channels in range(1, 40):
+        layer = shape((1, channels, 2, 3, 5), (8, channels, 1, 2, 2))
+        for flip in (False, True):
+            twin = shape(layer.x, layer.w, flip=flip)
+            Call(cudnn, "Forward", twin, FLOAT, CHANNELS_LAST, alpha=-0.5).run_and_check()
+
+
+def test_a_primitive_does_not_read_the_freed_descriptor_of_its_twin(cudnn):
+    in_new_process(cudnn, compile_equal_layers_as_kernels_are_freed, MALLOC_PERTURB_="165")
+
+
 def keep_one_plan_while_both_libraries_free_kernels(cudnn):
     """The two libraries share one oneDNN."""
     old = Session(Library(library_path(8)), HostMemory(), "old")

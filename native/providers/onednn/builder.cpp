@@ -78,6 +78,7 @@ class OnednnBuilder::PrimitiveStep {
       : builder_(builder),
         dnnl_(builder.engine_.dnnl),
         describe_(describe),
+        post_ops_(post_ops),
         descriptor_(described(post_ops)) {}
 
   PrimitiveDesc& descriptor() { return descriptor_; }
@@ -147,6 +148,7 @@ class OnednnBuilder::PrimitiveStep {
     if (name_of_kernel(dnnl_, fused) != name_of_kernel(dnnl_, descriptor_)) return false;
 
     descriptor_ = std::move(fused);
+    post_ops_ = *post_ops;
     bind_post_ops(*post_ops);
     return true;
   }
@@ -224,9 +226,11 @@ class OnednnBuilder::PrimitiveStep {
     }
 
     const OnednnEngine& engine = builder_.engine_;
+    const auto primitive =
+        create_primitive(engine, descriptor_.get(), [this] { return described(post_ops_); });
     Step step{cat({name, " oneDNN ", name_of_kernel(dnnl_, descriptor_)}),
               engine.is_host ? Step::Place::host : Step::Place::queue,
-              primitive_work(engine, create_primitive(engine, descriptor_.get()), arguments_)};
+              primitive_work(engine, primitive, arguments_)};
     if (post_op_count_ > 0) step.name += cat({" with ", post_op_count_, " post-ops"});
     builder_.add(std::move(step), uses_, elementwise);
   }
@@ -234,6 +238,7 @@ class OnednnBuilder::PrimitiveStep {
   OnednnBuilder& builder_;
   const Onednn& dnnl_;
   Describe describe_;
+  std::vector<PostOp> post_ops_;
   PrimitiveDesc descriptor_;
   std::vector<int> arguments_;  // DNNL_ARG_* of each use.
   std::vector<Use> uses_;

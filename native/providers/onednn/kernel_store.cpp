@@ -26,8 +26,15 @@ class KernelStore {
  public:
   explicit KernelStore(KernelSet& global) : global_(global) {}
 
-  std::shared_ptr<dnnl_primitive> create_convolution(const OnednnEngine& engine,
-                                                     const_dnnl_primitive_desc_t descriptor) {
+  // If oneDNN's cache has the primitive, describing it gives a copy whose attributes point into a descriptor
+  // that is long gone. Compiling that copy would read freed memory. So a primitive is described and created
+  // under one lock, during which the cache cannot lose it.
+  std::shared_ptr<dnnl_primitive> create_other(const OnednnEngine& engine, DescribeAgain describe) {
+    const std::lock_guard lock(mutex_);
+    return create(engine, describe().get());
+  }
+
+  std::shared_ptr<dnnl_primitive> create_convolution(const OnednnEngine& engine, DescribeAgain describe) {
     struct Holder {
       std::shared_ptr<KernelSet> generation;
       std::shared_ptr<dnnl_primitive> primitive;
@@ -35,7 +42,7 @@ class KernelStore {
     const std::lock_guard lock(mutex_);
     if (contributors_ == kContributorsToAGeneration) begin_generation(engine.dnnl);
     const size_t known = global_.size();
-    const auto holder = std::make_shared<Holder>(Holder{generation_, create(engine, descriptor)});
+    const auto holder = std::make_shared<Holder>(Holder{generation_, create(engine, describe().get())});
     contributors_ += global_.size() > known;
     return {holder, holder->primitive.get()};
   }
@@ -80,12 +87,15 @@ KernelStore* find_store([[maybe_unused]] const Onednn& dnnl) {
 }  // namespace
 
 std::shared_ptr<dnnl_primitive> create_primitive(const OnednnEngine& engine,
-                                                 const_dnnl_primitive_desc_t descriptor) {
+                                                 const_dnnl_primitive_desc_t descriptor,
+                                                 DescribeAgain describe_again) {
+  if (!engine.is_host) return create(engine, descriptor);
+  static KernelStore* const store = find_store(engine.dnnl);
+  if (!store) return create(engine, descriptor);
   dnnl_primitive_kind_t kind = dnnl_undefined_primitive;
   engine.dnnl.primitive_desc_query(descriptor, dnnl_query_primitive_kind, 0, &kind);
-  if (!engine.is_host || kind != dnnl_convolution) return create(engine, descriptor);
-  static KernelStore* const store = find_store(engine.dnnl);
-  return store ? store->create_convolution(engine, descriptor) : create(engine, descriptor);
+  return kind == dnnl_convolution ? store->create_convolution(engine, describe_again)
+                                  : store->create_other(engine, describe_again);
 }
 
 }  // namespace zdnn
