@@ -82,6 +82,17 @@ def test_training_with_biases_and_padding(cudnn, residual):
     Run(cudnn, Layer(), q, kv, residual=residual, padding=1.0).check_training()
 
 
+@pytest.mark.zdnn_only
+def test_one_key_passes_no_gradient_to_the_scores(cudnn):
+    """Its weight is 1 whatever its score, so the terms of that gradient must cancel, however large."""
+    layer = Layer(2, (25, 9, 600), (8, 8, 50, 32), biases=False)
+    run = Run(cudnn, layer, Sequences([[3], [2]]), Sequences([[1], [1]]))
+    run.forward()
+    run.backward()
+    for name in ("dqueries", "dkeys"):
+        cudnn.check(run.buffers[name], np.zeros(run.buffers[name].dims), exact=True)
+
+
 def test_padding_fill_is_ignored(cudnn):
     Run(cudnn, PLAIN, Sequences([[4], [2]]), Sequences([[1], [5]]), fill=7.0).check_training()
 

@@ -34,25 +34,27 @@ class HeadsLowering {
     kept_factor_ = real({1, 1, 1, 1}, select(probability < 1.0, Expr(1.0) / (Expr(1.0) - probability), 0.0));
   }
 
-  void forward() { attend_into(of_queries(heads_.output)); }
+  void forward() { attend_into(of_queries(heads_.output), values_); }
 
-  // The layer keeps no statistics, so the forward pass runs again.
   void backward() {
-    const Rows d_output{of_queries(heads_.output)};
-    const Tensor output = builder_.temporary(Layout::packed(type_, d_output.data.dims()));
-    const RowStatistics rows = attend_into(output);
-    const Tensor statistics =
-        guarded_statistics(builder_, real(dims_.with(3, 1), rows.maximum + apply(Op::log, rows.sum)));
-    const Tensor mean_slopes = builder_.temporary(statistics.layout);
-    builder_.map(output, output * d_output.data);
-    reduce(builder_, {Reduction::sum}, output, mean_slopes);
+    // The layer keeps no statistics, so the softmax runs again. One feature of the values is enough for that.
+    const Tensor unused = builder_.temporary(Layout::packed(type_, dims_.with(3, 1)));
+    const RowStatistics rows = attend_into(unused, {values_.data.sliced(3, 0, 1)});
+    const Tensor maximum = guarded_statistics(builder_, rows.maximum);
 
+    const Rows d_output{of_queries(heads_.output)};
     Scores scores(builder_, dims_, true);
-    const Expr weights = apply(Op::exp, masked_scores(scores) - statistics), kept = dropout_factors(scores);
-    const Expr slopes = (scores.product(d_output, values_) * kept - mean_slopes) * weights * scale_;
+    const Expr weights = rows.normalised(apply(Op::exp, masked_scores(scores) - maximum));
+    const Expr kept = dropout_factors(scores);
+    const Expr d_weights = scores.product(d_output, values_) * kept;
+    // The mean equals the output times its gradient, but that would be rounded in another way, and leave a
+    // remainder where one key has all the weight.
+    using Kind = ScoreTotal::Reduction;
+    const Tensor mean_slopes = builder_.temporary(maximum.layout);
+    add_up(scores, {ScoreTotal::of_values(Kind::broadcast, d_weights * weights, mean_slopes)});
+    const Expr slopes = (d_weights - mean_slopes) * weights * scale_;
     const Tensor d_keys = of_keys(heads_.gradients[1]), d_values = of_keys(heads_.gradients[2]);
     const Tensor d_keys_by_beam = by_beam(d_keys), d_values_by_beam = by_beam(d_values);
-    using Kind = ScoreTotal::Reduction;
     add_up(scores, {{Kind::over_keys, slopes, keys_, of_queries(heads_.gradients[0])},
                     {Kind::over_queries, slopes, queries_, d_keys_by_beam},
                     {Kind::over_queries, weights * kept, d_output, d_values_by_beam}});
@@ -124,11 +126,11 @@ class HeadsLowering {
     return select(scores.random(uniform) >= probability_, kept_factor_, 0.0);
   }
 
-  RowStatistics attend_into(const Tensor& output) const {
+  RowStatistics attend_into(const Tensor& output, const Rows& values) const {
     Scores scores(builder_, dims_, true);
     const Expr masked = masked_scores(scores);
     const Expr weights = heads_.dropout ? Expr::result() * dropout_factors(scores) : Expr::result();
-    return attend(scores, {masked, weights, {}, values_}, output);
+    return attend(scores, {masked, weights, {}, values}, output);
   }
 
   PlanBuilder& builder_;
