@@ -73,10 +73,12 @@ def contexts_come_and_go() -> None:
             tanh(cudnn, handle, x, y, batch=8192)  # Outgrows the scratch memory.
             tanh(cudnn, handle, np.zeros(DIMS, np.float32), y)
             level_zero.bind_handle(cudnn, handle, lists[1])
-            doubles = cudnn.tensor(np.zeros(DIMS))
-            cudnn.cudnnAddTensor(
-                handle, np.float64(2), doubles, x, np.float64(1), doubles, y
-            )  # A host kernel, without f64.
+            doubles, softmax = (
+                cudnn.tensor(np.zeros(DIMS)),
+                (handle, "CUDNN_SOFTMAX_ACCURATE", "CUDNN_SOFTMAX_MODE_CHANNEL"),
+            )
+            # Host kernels, on a GPU without f64.
+            cudnn.cudnnSoftmaxForward(*softmax, np.float64(2), doubles, x, np.float64(1), doubles, y)
             del handle
             level_zero.bind_stream(cudnn, None, None)
 

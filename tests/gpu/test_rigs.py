@@ -91,7 +91,8 @@ def test_sycl_cpu_rig_conformance_on_usm():
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_driver_rig_every_family(target):
-    cases = [] if target == TARGETS[0] else sample(8, TARGETS.index(target))
+    """Never a sample on the first two, of which one has f64 and one has not."""
+    cases = [] if target in TARGETS[:2] else sample(8, TARGETS.index(target))
     run_on_driver(target, "conformance", "--sample", *cases)
 
 

@@ -17,9 +17,9 @@ from zdnn import library_dir
 
 _EACH_KERNEL = Path(__file__).with_name("each_kernel.txt")
 _SHARE = 0.02
-# The first is no kernel, and the others belong to no step. test_binding.py launches the second, and the Level
-# Zero engine's tests the third.
-_UNTRACED = {"functions", "copy_bytes", "unpack_small_parcel"}
+# The first two are no kernels, and the others belong to no step. test_binding.py launches the third, and the
+# Level Zero engine's tests the fourth.
+_UNTRACED = {"functions", "software_functions", "copy_bytes", "unpack_small_parcel"}
 
 
 def pytest_addoption(parser):

@@ -1,23 +1,10 @@
 """Devices that have less than PoCL's. What one cannot do goes to the host, and the results stay right."""
 
-from conformance.harness import DOUBLE
 from conformance.legacy.softmax import check_forward
 
 from .work import Relu, convolve, ran_on_device, ran_on_host, relu
 
 MIB = 1 << 20
-
-
-def softmax_in_f64(cudnn):
-    x = cudnn.input(cudnn.random.normal((3, 5, 1, 1)), DOUBLE)
-    check_forward(cudnn, x, cudnn.output(x.dims, DOUBLE), "ACCURATE")
-    Relu(cudnn, dtype=DOUBLE).run().check()
-
-
-def test_without_f64_doubles_go_to_the_host(in_child):
-    trace = in_child(softmax_in_f64, "no-f64")
-    assert any("declined" in line and "no f64" in line for line in trace)
-    assert not any("_64" in line for line in trace if line.startswith("step "))
 
 
 def test_a_kernel_whose_work_group_is_too_large_goes_to_the_host(in_child):

@@ -28,7 +28,7 @@ if(clang)
 endif()
 
 # add_device_kernel(NAME SOURCE [MACRO=VALUE...] [-FLAG...]). SOURCE lies beside the calling file. NEEDS_F64=1
-# marks a kernel that computes in double, which ELEMENT_BITS=64 implies.
+# marks a kernel that needs the device's own doubles, which ELEMENT_BITS=64 implies.
 function(add_device_kernel)
   add_cuda_kernel(${ARGV})
   add_opencl_kernel(${ARGV})

@@ -9,8 +9,8 @@ from zdnn import Library, library_dir, opencl
 from zdnn.diagnosis import _trace
 
 _BUILD_LOG = 0x1183
-# functions.cl is no kernel, but the start of every printed one.
-SOURCES = sorted(path for path in (library_dir() / "opencl").glob("*.cl") if path.stem != "functions")
+# The files of functions are no kernels, but the starts of printed ones.
+SOURCES = sorted(path for path in (library_dir() / "opencl").glob("*.cl") if "functions" not in path.stem)
 
 
 @pytest.fixture(scope="module")

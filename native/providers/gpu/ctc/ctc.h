@@ -1,6 +1,7 @@
 #pragma once
 
 #include "providers/gpu/ctc/ctc_shape.h"
+#include "providers/gpu/kernel/doubles.h"
 #include "providers/gpu/kernel/elements.h"
 #include "providers/gpu/kernel/team.h"
 

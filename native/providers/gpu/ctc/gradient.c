@@ -9,8 +9,8 @@ FUNCTION real gradient_of(const CtcShape* shape, Normalizer normalizer, real sco
 
 KERNEL(kGradientThreads)(GLOBAL const void* scores, GLOBAL const Normalizer* normalizers,
                          GLOBAL const int* labels, GLOBAL const CtcSequence* sequences,
-                         GLOBAL const CtcLink* links, GLOBAL const double* trellis, GLOBAL void* gradients,
-                         CtcShape shape) {
+                         GLOBAL const CtcLink* links, GLOBAL const PassedDouble* trellis,
+                         GLOBAL void* gradients, CtcShape shape) {
   SHARED real exchange[kGradientThreads];
   const Team block = {0, kGradientThreadBits};
   const int t = block_x() / shape.batch, n = block_x() % shape.batch;
@@ -30,11 +30,11 @@ KERNEL(kGradientThreads)(GLOBAL const void* scores, GLOBAL const Normalizer* nor
 
   labels += sequence.first_label;
   links += (i64)n * shape.most_labels;
-  GLOBAL const double* const shares = trellis + trellis_row(&shape, n, 2 + t);
+  GLOBAL const PassedDouble* const shares = trellis + trellis_row(&shape, n, 2 + t);
   const Normalizer normalizer = shape.softmax ? normalizers[block_x()] : (Normalizer){0, 0};
   real blank_share = 0;
   for (int s = thread_index(); s <= 2 * sequence.labels; s += kGradientThreads) {
-    if (symbol_of_state(labels, s) == 0) blank_share += shares[s];
+    if (symbol_of_state(labels, s) == 0) blank_share += real_of_double(shares[s]);
   }
   combine_in_team(&blank_share, 1, kAdd, block, exchange);
   for (int k = thread_index(); k < shape.symbols; k += kGradientThreads) {
@@ -48,8 +48,9 @@ KERNEL(kGradientThreads)(GLOBAL const void* scores, GLOBAL const Normalizer* nor
   for (int i = thread_index(); i < sequence.labels; i += kGradientThreads) {
     const int symbol = labels[i];
     if (symbol == 0 || !links[i].is_first) continue;
-    real share = shares[2 * i + 1];
-    for (int other = links[i].next; other > 0; other = links[other].next) share += shares[2 * other + 1];
+    real share = real_of_double(shares[2 * i + 1]);
+    for (int other = links[i].next; other > 0; other = links[other].next)
+      share += real_of_double(shares[2 * other + 1]);
     const real gradient = gradient_of(&shape, normalizer, score_of(&shape, scores, t, n, symbol), share);
     set_element(gradients, shape.type, place_of(shape.gradients, t, n, symbol), gradient);
   }

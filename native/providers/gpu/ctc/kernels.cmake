@@ -1,5 +1,5 @@
 foreach(bits 32 64)
   foreach(name normalizers trellis gradient)
-    add_device_kernel(ctc_${name}_f${bits} ${name}.c ELEMENT_BITS=${bits} NEEDS_F64=1)
+    add_device_kernel(ctc_${name}_f${bits} ${name}.c ELEMENT_BITS=${bits})
   endforeach()
 endforeach()

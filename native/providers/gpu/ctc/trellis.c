@@ -5,23 +5,30 @@
 // their differences go through exp and log in the type of the arithmetic.
 #include "providers/gpu/ctc/ctc.h"
 
-#define NEVER ((double)-INFINITE)
+#define NEVER double_of_real(-INFINITE)
 
-FUNCTION double log_sum(double a, double b, double c) {
-  const bool a_leads = a > b || a != a;
-  const double high = a_leads ? a : b, low = a_leads ? b : a;
-  const bool high_leads = high > c || high != high;
-  const double top = high_leads ? high : c, middle = high_leads ? c : high, base = top == NEVER ? 0 : top;
-  return top + FOR_REAL(log1p)(FOR_REAL(exp)(low - base) + FOR_REAL(exp)(middle - base));
+FUNCTION real exp_of_difference(PassedDouble a, PassedDouble b) {
+  return FOR_REAL(exp)(real_of_double(double_difference(a, b)));
+}
+
+FUNCTION PassedDouble log_sum(PassedDouble a, PassedDouble b, PassedDouble c) {
+  const bool a_leads = is_less(b, a) || is_nan_double(a);
+  const PassedDouble high = a_leads ? a : b, low = a_leads ? b : a;
+  const bool high_leads = is_less(c, high) || is_nan_double(high);
+  const PassedDouble top = high_leads ? high : c, middle = high_leads ? c : high,
+                     base = top == NEVER ? 0 : top;
+  const real others = exp_of_difference(low, base) + exp_of_difference(middle, base);
+  return double_sum(top, double_of_real(FOR_REAL(log1p)(others)));
 }
 
 // The log-probability of a symbol.
-FUNCTION double emitted(const CtcShape* shape, GLOBAL const void* scores,
-                        GLOBAL const Normalizer* normalizers, int step, int symbol) {
+FUNCTION PassedDouble emitted(const CtcShape* shape, GLOBAL const void* scores,
+                              GLOBAL const Normalizer* normalizers, int step, int symbol) {
   const real score = score_of(shape, scores, step, block_x(), symbol);
-  if (!shape->softmax) return FOR_REAL(log)(score);
+  if (!shape->softmax) return double_of_real(FOR_REAL(log)(score));
   const Normalizer normalizer = normalizers[(i64)step * shape->batch + block_x()];
-  return score - ((double)normalizer.top + normalizer.log_sum);
+  const PassedDouble divisor = double_sum(double_of_real(normalizer.top), double_of_real(normalizer.log_sum));
+  return double_difference(double_of_real(score), divisor);
 }
 
 // Whether a path may come to `state` from two states before.
@@ -66,7 +73,7 @@ FUNCTION void link_labels(GLOBAL const int* labels, int count, GLOBAL CtcLink* l
 KERNEL(kTrellisThreads)(GLOBAL const void* scores, GLOBAL const Normalizer* normalizers,
                         GLOBAL const int* labels, GLOBAL const int* label_lengths,
                         GLOBAL const int* input_lengths, GLOBAL void* costs, GLOBAL CtcSequence* sequences,
-                        GLOBAL CtcLink* links, GLOBAL double* trellis, CtcShape shape) {
+                        GLOBAL CtcLink* links, GLOBAL PassedDouble* trellis, CtcShape shape) {
   const int n = block_x();
   bool is_valid;
   const CtcSequence sequence = examine(&shape, labels, label_lengths, input_lengths, &is_valid);
@@ -78,38 +85,40 @@ KERNEL(kTrellisThreads)(GLOBAL const void* scores, GLOBAL const Normalizer* norm
   labels += sequence.first_label;
   const int states = 2 * sequence.labels + 1;
 
-  GLOBAL double* from = trellis + trellis_row(&shape, n, 0);
+  GLOBAL PassedDouble* from = trellis + trellis_row(&shape, n, 0);
   for (int s = thread_index(); s < states; s += kTrellisThreads) from[s] = s == 0 ? 0 : NEVER;
   block_barrier();
   for (int t = 0; t < sequence.steps; ++t) {
-    GLOBAL double* const to = trellis + trellis_row(&shape, n, shape.has_gradients ? 2 + t : (t + 1) % 2);
+    GLOBAL PassedDouble* const to =
+        trellis + trellis_row(&shape, n, shape.has_gradients ? 2 + t : (t + 1) % 2);
     for (int s = thread_index(); s < states; s += kTrellisThreads) {
-      to[s] = log_sum(from[s], s > 0 ? from[s - 1] : NEVER, skips_blank(labels, s) ? from[s - 2] : NEVER) +
-              emitted(&shape, scores, normalizers, t, symbol_of_state(labels, s));
+      const PassedDouble before =
+          log_sum(from[s], s > 0 ? from[s - 1] : NEVER, skips_blank(labels, s) ? from[s - 2] : NEVER);
+      to[s] = double_sum(before, emitted(&shape, scores, normalizers, t, symbol_of_state(labels, s)));
     }
     from = to;
     block_barrier();
   }
-  const double likelihood = log_sum(from[states - 1], states > 1 ? from[states - 2] : NEVER, NEVER);
-  if (thread_index() == 0) set_element(costs, shape.type, n, -likelihood);
+  const PassedDouble likelihood = log_sum(from[states - 1], states > 1 ? from[states - 2] : NEVER, NEVER);
+  if (thread_index() == 0) set_element(costs, shape.type, n, -real_of_double(likelihood));
   if (!shape.has_gradients) return;
 
   link_labels(labels, sequence.labels, links + (i64)n * shape.most_labels);
   // `later` is the backward variable of the next step, with that step's emission.
-  GLOBAL double* later = trellis + trellis_row(&shape, n, sequence.steps % 2);
+  GLOBAL PassedDouble* later = trellis + trellis_row(&shape, n, sequence.steps % 2);
   for (int s = thread_index(); s < states; s += kTrellisThreads) later[s] = s == states - 1 ? 0 : NEVER;
   block_barrier();
-  const double total = likelihood == NEVER ? 0 : likelihood;
+  const PassedDouble total = likelihood == NEVER ? 0 : likelihood;
   for (int t = sequence.steps - 1; t >= 0; --t) {
-    GLOBAL double* const current = trellis + trellis_row(&shape, n, t % 2);
-    GLOBAL double* const shares = trellis + trellis_row(&shape, n, 2 + t);
+    GLOBAL PassedDouble* const current = trellis + trellis_row(&shape, n, t % 2);
+    GLOBAL PassedDouble* const shares = trellis + trellis_row(&shape, n, 2 + t);
     for (int s = thread_index(); s < states; s += kTrellisThreads) {
       const bool skips = s + 2 < states && skips_blank(labels, s + 2);
-      const double rest =
+      const PassedDouble rest =
           log_sum(later[s], s + 1 < states ? later[s + 1] : NEVER, skips ? later[s + 2] : NEVER);
-      const double emission = emitted(&shape, scores, normalizers, t, symbol_of_state(labels, s));
-      shares[s] = FOR_REAL(exp)(shares[s] + rest - total);
-      current[s] = rest + emission;
+      const PassedDouble emission = emitted(&shape, scores, normalizers, t, symbol_of_state(labels, s));
+      shares[s] = double_of_real(exp_of_difference(double_sum(shares[s], rest), total));
+      current[s] = double_sum(rest, emission);
     }
     later = current;
     block_barrier();

@@ -49,12 +49,7 @@ std::vector<Value> Arithmetic::evaluate(FunctionRef<Stored(const Instruction&)> 
     return source.op == Op::load && program_.inputs[source.source].type == output.layout.type &&
            output.layout.type != DataType::boolean;
   };
-  if (only_converts(program_)) {
-    if (is_copy(program_.outputs[0])) return {leaf(code[0]).bits};
-    if (program_.inputs[0].type == DataType::s32 && program_.outputs[0].layout.type == DataType::s64 &&
-        !has_f64_)
-      return {writer_.compute(64, "cvt.s64.s32", {leaf(code[0]).bits})};
-  }
+  if (only_converts(program_) && is_copy(program_.outputs[0])) return {leaf(code[0]).bits};
 
   std::vector<Value> values = constants_;
   for (size_t i = 0; i < code.size(); ++i) {

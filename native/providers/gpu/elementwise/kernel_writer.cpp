@@ -10,8 +10,8 @@ std::string comma_separated(const std::vector<std::string>& items) {
   return text;
 }
 
-std::unique_ptr<KernelWriter> KernelWriter::create(Language language) {
-  return language == Language::ptx ? new_ptx_writer() : new_opencl_writer();
+std::unique_ptr<KernelWriter> KernelWriter::create(const Profile& profile) {
+  return profile.language == Language::ptx ? new_ptx_writer() : new_opencl_writer(profile.has_f64);
 }
 
 std::string KernelWriter::register_prefix(int bits) const { return cat({sigil_, "b", bits, "_"}); }
@@ -36,7 +36,6 @@ Value KernelWriter::parameter(const Argument& argument, int64_t bytes) {
 }
 
 Value KernelWriter::compute(int bits, const std::string& opcode, const std::vector<Value>& operands) {
-  uses_f64_ |= opcode.find("f64") != std::string::npos;
   return remembered(opcode + " " + comma_separated(operands), [&] {
     const Value result = new_register(bits);
     write_operation(result, opcode, operands);
@@ -46,7 +45,6 @@ Value KernelWriter::compute(int bits, const std::string& opcode, const std::vect
 
 Value KernelWriter::call(int bits, const std::string& function, DataType real,
                          const std::vector<Value>& operands) {
-  uses_f64_ |= real == DataType::f64;
   return remembered(cat({function, "_", real, " ", comma_separated(operands)}), [&] {
     const Value result = new_register(bits);
     write_call(result, function, real, operands);

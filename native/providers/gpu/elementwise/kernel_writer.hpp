@@ -38,7 +38,7 @@ struct Words {
 // callers may describe each element by itself, and what elements have in common is still computed once.
 class KernelWriter {
  public:
-  static std::unique_ptr<KernelWriter> create(Language language);
+  static std::unique_ptr<KernelWriter> create(const Profile& profile);
   virtual ~KernelWriter() = default;
 
   // The value of a new parameter, which holds `bytes`.
@@ -73,7 +73,8 @@ class KernelWriter {
   virtual std::string text(const std::string& kernel_name, int threads) const = 0;
   const std::vector<Argument>& arguments() const { return arguments_; }
   int64_t parameter_bytes() const { return parameter_bytes_; }
-  bool uses_f64() const { return uses_f64_; }
+  // Whether the kernel has an operation that the device cannot do for lack of f64.
+  virtual bool misses_f64() const { return false; }
 
  protected:
   // A register is named for its bits and its number: with the sigil "%", %b32_7.
@@ -102,11 +103,10 @@ class KernelWriter {
   const char* sigil_;
   std::vector<Argument> arguments_;
   int64_t parameter_bytes_ = 0;
-  bool uses_f64_ = false;
   std::unordered_map<std::string, std::vector<Value>> known_;
 };
 
 std::unique_ptr<KernelWriter> new_ptx_writer();
-std::unique_ptr<KernelWriter> new_opencl_writer();
+std::unique_ptr<KernelWriter> new_opencl_writer(bool has_f64);
 
 }  // namespace zdnn::gpu

@@ -18,7 +18,7 @@ Answer<> take_map(PlanBuilder& builder, const Map& map) {
     return Declined{cat({"its tensors and constants need more than a kernel's ", profile.parameter_bytes,
                          " bytes of parameters"})};
   }
-  if (printed.writer->uses_f64() && !profile.has_f64) return Declined{"the device has no f64"};
+  if (printed.writer->misses_f64()) return Declined{"the device has no f64"};
   if (printed.blocks > Launch::kMostBlocks[0]) return Declined{"it has too many elements for one launch"};
 
   const Kernel& kernel = Kernel::printed(printed.name, printed.writer->text(printed.name, kMapThreads));

@@ -6,7 +6,7 @@ namespace zdnn::gpu {
 
 MapPrinter::MapPrinter(const PlanBuilder& builder, const Walk& walk, const ElementwiseProgram& program,
                        std::vector<int> vector_widths)
-    : writer(KernelWriter::create(profile_of(builder).language)),
+    : writer(KernelWriter::create(profile_of(builder))),
       index(*writer, walk.needs_64_bits()),
       walk_(walk),
       arithmetic_(*writer, program, profile_of(builder).has_f64),

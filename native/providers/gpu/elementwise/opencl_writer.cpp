@@ -54,6 +54,33 @@ const Spelling& spelling_of(const std::string& operation) {
   return spellings.at(operation);
 }
 
+// The operations in f64 that a device without it has too, through kernel/software_doubles.h.
+const std::map<std::string, const char*>& software_spellings() {
+  static const auto& spellings = *new std::map<std::string, const char*>{
+      {"neg.f64", "negated_double($0)"},
+      {"abs.f64", "absolute_double($0)"},
+      {"add.rn.f64", "double_sum($0, $1)"},
+      {"sub.rn.f64", "double_difference($0, $1)"},
+      {"mul.rn.f64", "double_product($0, $1)"},
+      {"div.rn.f64", "double_quotient($0, $1)"},
+      {"cvt.f64.f32", "double_of_real($0)"},
+      {"cvt.rn.f32.f64", "float_of_double($0)"},
+      {"cvt.rn.f64.s32", "double_of_integer($0)"},
+      {"cvt.rn.f64.s64", "double_of_integer($0)"},
+      {"cvt.rmi.f64.f64", "floor_of_double($0)"},
+      {"cvt.rpi.f64.f64", "negated_double(floor_of_double(negated_double($0)))"},
+      {"cvt.rzi.f64.f64", "floor_of_double(absolute_double($0)) | ($0 & DOUBLE_SIGN)"},
+      {"setp.eq.f64", "are_equal($0, $1)"},
+      {"setp.neu.f64", "!are_equal($0, $1)"},
+      {"setp.lt.f64", "is_less($0, $1)"},
+      {"setp.le.f64", "is_less($0, $1) || are_equal($0, $1)"},
+      {"setp.gt.f64", "is_less($1, $0)"},
+      {"setp.ge.f64", "is_less($1, $0) || are_equal($0, $1)"},
+      {"setp.nan.f64", "are_unordered($0, $1)"},
+  };
+  return spellings;
+}
+
 std::string unsigned_type(int64_t bits) {
   return bits == kPredicate ? "bool"
          : bits == 8        ? "uchar"
@@ -96,13 +123,16 @@ std::string take_type(std::string& opcode) {
   return type;
 }
 
-std::string expression_of(std::string opcode, const std::vector<Value>& operands) {
+// With `software`, that is the operation's spelling, and doubles stay bits.
+std::string expression_of(std::string opcode, const std::vector<Value>& operands, const char* software) {
   std::string operand_type = take_type(opcode);
   if (opcode == "selp")
     return cat({operands[2], " ? ", bits_in_c(operands[0]), " : ", bits_in_c(operands[1])});
   const bool converts = opcode.rfind("cvt", 0) == 0, compares = opcode.rfind("setp", 0) == 0;
-  const std::string result_type = converts ? take_type(opcode) : compares ? "pred" : operand_type;
-  const Spelling& spelling = spelling_of(opcode);
+  std::string result_type = converts ? take_type(opcode) : compares ? "pred" : operand_type;
+  const Spelling spelling = software ? Spelling{software} : spelling_of(opcode);
+  if (software && operand_type == "f64") operand_type = "u64";
+  if (software && result_type == "f64") result_type = "u64";
   if (spelling.ignores_sign) operand_type[0] = 'u';
   std::string expression;
   for (const char* next = spelling.expression; *next; ++next) {
@@ -113,7 +143,11 @@ std::string expression_of(std::string opcode, const std::vector<Value>& operands
 
 class OpenclWriter : public KernelWriter {
  public:
-  OpenclWriter() : KernelWriter("") { count_parameter_bytes(sizeof(void*)); }
+  explicit OpenclWriter(bool has_f64) : KernelWriter(""), has_f64_(has_f64) {
+    count_parameter_bytes(sizeof(void*));
+  }
+
+  bool misses_f64() const override { return misses_f64_; }
 
   Value word_of(const Value& low, const Value& high) override {
     return compute(32, "bfi.b32", {high, low, "16", "16"});
@@ -148,10 +182,8 @@ class OpenclWriter : public KernelWriter {
   }
 
   std::string text(const std::string& kernel_name, int threads) const override {
-    static const std::string& functions =
-        *new std::string(Kernel::shipped("functions").text(Language::opencl_c));
     std::string text =
-        cat({functions, "__kernel __attribute__((reqd_work_group_size(", threads, ", 1, 1))) void ",
+        cat({functions(), "__kernel __attribute__((reqd_work_group_size(", threads, ", 1, 1))) void ",
              kernel_name, "(", comma_separated(parameters_), ", __local uint4* launch_shared) {\n",
              "__local char* const launch_bytes = (__local char*)launch_shared;\n"});
     for (const auto& [bits, count] : register_counts_) {
@@ -163,6 +195,15 @@ class OpenclWriter : public KernelWriter {
   }
 
  private:
+  // The text of what the kernel may call.
+  const std::string& functions() const {
+    const auto read = [](const char* name) {
+      return new std::string(Kernel::shipped(name).text(Language::opencl_c));
+    };
+    static const std::string &plain = *read("functions"), &with_software = *read("software_functions");
+    return has_software_doubles_ ? with_software : plain;
+  }
+
   Value write_parameter(bool is_pointer, int64_t bytes) override {
     const std::string name = cat({"p", arguments().size()});
     const Value value = is_pointer ? new_pointer("global") : new_register(register_bits(bytes));
@@ -175,19 +216,27 @@ class OpenclWriter : public KernelWriter {
 
   void write_operation(const Value& result, const std::string& opcode,
                        const std::vector<Value>& operands) override {
-    perform(result + " = " + expression_of(opcode, operands));
+    const char* software = nullptr;
+    if (!has_f64_ && opcode.find("f64") != std::string::npos && opcode != "selp.f64") {
+      const auto found = software_spellings().find(opcode);
+      if (found != software_spellings().end()) software = found->second;
+      (software ? has_software_doubles_ : misses_f64_) = true;
+    }
+    perform(result + " = " + expression_of(opcode, operands, software));
   }
 
   // A function whose name begins with "to_" gives an integer, and one with "from_" takes one.
   void write_call(const Value& result, const std::string& function, DataType real,
                   const std::vector<Value>& operands) override {
     const std::string type = to_text(real);
+    const bool gives_integer = function.rfind("to_", 0) == 0, takes_integer = function.rfind("from_", 0) == 0;
+    const bool takes_bits = !has_f64_ && real == DataType::f64;
+    if (takes_bits) (gives_integer ? has_software_doubles_ : misses_f64_) = true;
     std::vector<std::string> numbers;
-    for (const Value& operand : operands) {
-      numbers.push_back(as_number(operand, function.rfind("from_", 0) == 0 ? "u32" : type));
-    }
+    for (const Value& operand : operands)
+      numbers.push_back(as_number(operand, takes_integer ? "u32" : takes_bits ? "u64" : type));
     const std::string number = cat({function, "_", type, "(", comma_separated(numbers), ")"});
-    perform(result + " = " + (function.rfind("to_", 0) == 0 ? number : as_bits(number, type)));
+    perform(result + " = " + (gives_integer ? number : as_bits(number, type)));
   }
 
   void write_load(const std::vector<Value>& results, int, const Words& words) override {
@@ -227,12 +276,16 @@ class OpenclWriter : public KernelWriter {
     body_ += (guard.empty() ? "" : "if (" + guard + ") ") + statement + ";\n";
   }
 
+  const bool has_f64_;
+  bool has_software_doubles_ = false, misses_f64_ = false;
   std::string beginning_;  // Declarations, and the statements that read the parameters.
   int pointer_count_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<KernelWriter> new_opencl_writer() { return std::make_unique<OpenclWriter>(); }
+std::unique_ptr<KernelWriter> new_opencl_writer(bool has_f64) {
+  return std::make_unique<OpenclWriter>(has_f64);
+}
 
 }  // namespace zdnn::gpu

@@ -2,19 +2,20 @@
 // adding them with atomics would not repeat. With BY_WARP, several lanes share an element. Totals are kept in
 // double, so that a row with very many sources loses nothing.
 #include "providers/gpu/indexed/shapes.h"
+#include "providers/gpu/kernel/doubles.h"
 #include "providers/gpu/kernel/elements.h"
 
 enum { kLanes = BY_WARP ? kShuffleLanes : 1 };
 
-FUNCTION double joined(double total, double value, const ScatterShape* shape) {
-  if (shape->kind == kScatterSum) return total + value;
-  const bool is_better = shape->kind == kScatterMaximum ? value > total : value < total;
-  return is_better || (shape->keeps_nan ? value != value : total != total) ? value : total;
+FUNCTION PassedDouble joined(PassedDouble total, PassedDouble value, const ScatterShape* shape) {
+  if (shape->kind == kScatterSum) return double_sum(total, value);
+  const bool is_better = shape->kind == kScatterMaximum ? is_less(total, value) : is_less(value, total);
+  return is_better || is_nan_double(shape->keeps_nan ? value : total) ? value : total;
 }
 
-FUNCTION double total_of_lane(double total, int mask) {
-  const u64 bits = BIT_CAST(u64, total);
-  return BIT_CAST(double, (u64)bits_of_lane(bits >> 32, mask) << 32 | bits_of_lane(bits, mask));
+FUNCTION PassedDouble total_of_lane(PassedDouble total, int mask) {
+  const u64 bits = bits_of_double(total);
+  return double_of_bits((u64)bits_of_lane(bits >> 32, mask) << 32 | bits_of_lane(bits, mask));
 }
 
 KERNEL(kSpreadThreads)(GLOBAL const real* src, GLOBAL const u64* keys, GLOBAL const int* starts,
@@ -25,13 +26,13 @@ KERNEL(kSpreadThreads)(GLOBAL const real* src, GLOBAL const u64* keys, GLOBAL co
     GLOBAL const real* const column = src + (item - row * shape.width);
     GLOBAL const u64* const own_keys = keys + starts[row];
     const int count = starts[row + 1] - starts[row];
-    double total = lane < count ? column[(u32)own_keys[lane] * shape.width] : 0;
+    PassedDouble total = double_of_real(lane < count ? column[(u32)own_keys[lane] * shape.width] : 0);
     for (i64 i = lane + kLanes; i < count; i += kLanes)
-      total = joined(total, column[(u32)own_keys[i] * shape.width], &shape);
+      total = joined(total, double_of_real(column[(u32)own_keys[i] * shape.width]), &shape);
     NO_UNROLL for (int mask = 1; mask < kLanes; mask *= 2) {
-      const double other = total_of_lane(total, mask);
+      const PassedDouble other = total_of_lane(total, mask);
       if ((lane ^ mask) < count) total = joined(total, other, &shape);
     }
-    if (lane == 0) dst[item] = total;
+    if (lane == 0) dst[item] = real_of_double(total);
   }
 }
