@@ -15,6 +15,7 @@ INSTRUCTION_SETS = {
     "avx512-vnni": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE_VNNI"},
     "avx2-vnni": {"ONEDNN_MAX_CPU_ISA": "AVX2_VNNI", "ZDNN_MAX_ISA": "avx2"},
     "avx512": {"ONEDNN_MAX_CPU_ISA": "AVX512_CORE"},
+    "avx": {"ONEDNN_MAX_CPU_ISA": "AVX", "ZDNN_MAX_ISA": "baseline"},
     "sse4": {"ONEDNN_MAX_CPU_ISA": "SSE41", "ZDNN_MAX_ISA": "baseline"},
 }
 

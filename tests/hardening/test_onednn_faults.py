@@ -99,6 +99,16 @@ def test_backward_data_stays_inside_its_tensor(cudnn):
     in_new_process(cudnn, write_gradients_that_end_at_a_page, OMP_NUM_THREADS="1")
 
 
+def add_to_pixels_that_are_not_aligned(cudnn):
+    layer = shape((2, 9, 82, 270), (9, 1, 3, 3), padding=1)
+    Call(cudnn, "Forward", layer, FLOAT, CHANNELS_LAST, beta=1.0).run_and_check()
+
+
+def test_a_processor_without_avx_adds_to_unaligned_pixels(cudnn):
+    settings = {"ONEDNN_MAX_CPU_ISA": "SSE41", "ZDNN_MAX_ISA": "baseline"}
+    in_new_process(cudnn, add_to_pixels_that_are_not_aligned, **settings)
+
+
 def convolve_odd_channels_beside_a_nan(cudnn):
     call = Call(cudnn, "Forward", shape((2, 1025, 194), (16, 1025, 4), padding=2), BFLOAT16, CHANNELS_LAST)
     values = call.first.values.copy()

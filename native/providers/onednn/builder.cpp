@@ -132,8 +132,11 @@ class OnednnBuilder::PrimitiveStep {
     if (!layout || !layout->matches(destination.output.tensor.layout)) return false;
     const auto post_ops = as_post_ops(destination.output, builder_.engine_.is_gpu);
     if (!post_ops) return false;
+    const std::string kernel = name_of_kernel(dnnl_, descriptor_);
+    // Without AVX, an instruction that adds from memory crashes on a pixel that is not aligned.
+    if (kernel.find("sse41") != std::string::npos) return false;
     PrimitiveDesc fused = described(*post_ops);
-    if (name_of_kernel(dnnl_, fused) != name_of_kernel(dnnl_, descriptor_)) return false;
+    if (name_of_kernel(dnnl_, fused) != kernel) return false;
 
     descriptor_ = std::move(fused);
     post_ops_ = *post_ops;

@@ -106,6 +106,15 @@ def check_sums(call):
     call.check(scale=4 * call.terms**0.5, roundings=max(call.terms, 1024))
 
 
+def check_forward(cudnn, draw, call):
+    """Alone, or with a bias, a residual and an activation."""
+    if draw.chance(0.4):
+        z = residual(cudnn, call) if draw.chance(0.5) else call.output
+        check_fused(cudnn, call, z, draw.one_of("RELU", "IDENTITY"))
+    else:
+        call.run_and_check(draw.one_of(0, 1))
+
+
 def check_through_any_api(cudnn, draw, layer, dtype):
     direction, api = draw.choice(PASSES), draw.one_of("legacy", "legacy", "graph")
     may_use_winograd = api == "graph" and layer.w[2:] == (3, 3)
@@ -115,9 +124,8 @@ def check_through_any_api(cudnn, draw, layer, dtype):
         convolve(graph, layer.conv, *call.tensors.values(), NODES[direction], call.alpha, call.beta)
         graph.run()
         check_sums(call)
-    elif direction == "Forward" and draw.chance(0.4):
-        z = residual(cudnn, call) if draw.chance(0.5) else call.output
-        check_fused(cudnn, call, z, draw.one_of("RELU", "IDENTITY"))
+    elif direction == "Forward":
+        check_forward(cudnn, draw, call)
     else:
         call.run_and_check(draw.one_of(0, 1))
 
@@ -138,6 +146,10 @@ def check_in_place(cudnn, draw):
     layer = draw_shape(draw)
     while layer.conv.groups == 1 and len(layer.x) < 5 and layer.x[1] >= 8:
         layer = draw_shape(draw)
+    if draw.chance(0.3):  # It also computes these tails itself.
+        call = Call(cudnn, "Forward", layer, FLOAT, (nhwc,) * 3, *draw.blend(), exact=True)
+        check_forward(cudnn, draw, call)
+        return
     # Inexact sums show whether an aged process adds in the same order as a fresh one.
     call = Call(
         cudnn, draw.choice([*PASSES, "BackwardData"]), layer, FLOAT, (nhwc,) * 3, exact=draw.chance(0.5)
