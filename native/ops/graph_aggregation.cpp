@@ -36,9 +36,9 @@ class Aggregation {
     builder_.map(group.result, best);
     const Expr is_best = apply(Op::logical_or, apply(Op::eq, values, edges_.from_targets(best)),
                                apply(Op::ne, values, values));
-    const Tensor candidates =
-        builder_.computed(Layout::packed(DataType::f64, values.dims()),
-                          select(is_best, Expr::index(0).cast(DataType::f64), last_edge()));
+    const DataType exact = problem_.graph.edges <= 1 << 24 ? DataType::f32 : DataType::f64;
+    const Tensor candidates = builder_.computed(Layout::packed(exact, values.dims()),
+                                                select(is_best, Expr::index(0).cast(exact), last_edge()));
     const Tensor first = builder_.as(edges_.to_targets(candidates, {Reduction::min}),
                                      Layout::packed(DataType::s64, best.dims()));
     const Tensor origins = gather_rows(builder_, group.is_of_nodes ? edges_.sources() : edges_.callers_rows(),

@@ -17,10 +17,7 @@ from .work import steps_of
 
 
 def operators(cudnn):
-    for mode in {*test_elementwise_operators.EXACT, *test_elementwise_operators.EXACT_BINARY} - {
-        "SQRT",
-        "MOD",
-    }:
+    for mode in [*test_elementwise_operators.EXACT, *test_elementwise_operators.EXACT_BINARY]:
         test_elementwise_operators.test_correctly_rounded_operators(cudnn, mode, DOUBLE)
 
 

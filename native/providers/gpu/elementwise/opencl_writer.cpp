@@ -59,6 +59,7 @@ const std::map<std::string, const char*>& software_spellings() {
   static const auto& spellings = *new std::map<std::string, const char*>{
       {"neg.f64", "negated_double($0)"},
       {"abs.f64", "absolute_double($0)"},
+      {"sqrt.rn.f64", "double_square_root($0)"},
       {"add.rn.f64", "double_sum($0, $1)"},
       {"sub.rn.f64", "double_difference($0, $1)"},
       {"mul.rn.f64", "double_product($0, $1)"},
@@ -228,14 +229,13 @@ class OpenclWriter : public KernelWriter {
   // A function whose name begins with "to_" gives an integer, and one with "from_" takes one.
   void write_call(const Value& result, const std::string& function, DataType real,
                   const std::vector<Value>& operands) override {
-    const std::string type = to_text(real);
     const bool gives_integer = function.rfind("to_", 0) == 0, takes_integer = function.rfind("from_", 0) == 0;
     const bool takes_bits = !has_f64_ && real == DataType::f64;
-    if (takes_bits) (gives_integer ? has_software_doubles_ : misses_f64_) = true;
+    if (takes_bits) (gives_integer || function == "mod" ? has_software_doubles_ : misses_f64_) = true;
+    const std::string type = takes_bits ? "u64" : to_text(real);
     std::vector<std::string> numbers;
-    for (const Value& operand : operands)
-      numbers.push_back(as_number(operand, takes_integer ? "u32" : takes_bits ? "u64" : type));
-    const std::string number = cat({function, "_", type, "(", comma_separated(numbers), ")"});
+    for (const Value& operand : operands) numbers.push_back(as_number(operand, takes_integer ? "u32" : type));
+    const std::string number = cat({function, "_", real, "(", comma_separated(numbers), ")"});
     perform(result + " = " + (gives_integer ? number : as_bits(number, type)));
   }
 

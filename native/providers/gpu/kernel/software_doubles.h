@@ -117,6 +117,35 @@ FUNCTION PassedDouble double_quotient(PassedDouble a, PassedDouble b) {
                            (Magnitude){digits | (remainder != 0), x.exponent - y.exponent - places + 1});
 }
 
+// As fmod.
+FUNCTION PassedDouble double_remainder(PassedDouble a, PassedDouble b) {
+  if (!is_finite_double(a) || is_nan_double(b) || rank_of(b) == 0) return DOUBLE_NAN;
+  if (absolute_double(a) < absolute_double(b)) return a;
+  const Magnitude x = magnitude_of(a), y = magnitude_of(b);
+  u64 remainder = x.digits % y.digits;
+  NO_UNROLL for (int place = y.exponent; place < x.exponent; ++place) {
+    remainder = 2 * remainder - (2 * remainder >= y.digits ? y.digits : 0);
+  }
+  return rounded_to_double(a & DOUBLE_SIGN, (Magnitude){remainder, y.exponent});
+}
+
+// Each digit of the root takes two more of the square's.
+FUNCTION PassedDouble double_square_root(PassedDouble a) {
+  if (rank_of(a) == 0 || a == DOUBLE_INFINITY) return a;
+  if (is_nan_double(a) || a & DOUBLE_SIGN) return DOUBLE_NAN;
+  const int places = 56;
+  const Magnitude x = normalized(magnitude_of(a));
+  const int is_odd = x.exponent & 1;
+  u64 square = x.digits >> is_odd, root = 0, remainder = 0;
+  NO_UNROLL for (int place = 0; place < places; ++place, square <<= 2) {
+    remainder = 4 * remainder + (square >> 62);
+    const bool fits = remainder > 4 * root;
+    remainder -= fits ? 4 * root + 1 : 0;
+    root = 2 * root + fits;
+  }
+  return rounded_to_double(0, (Magnitude){root | (remainder != 0), (x.exponent + is_odd) / 2 + 32 - places});
+}
+
 FUNCTION PassedDouble nearest_whole_double(PassedDouble a) {
   const PassedDouble size = absolute_double(a), limit = DOUBLE_WITHOUT_FRACTION;
   return size < limit ? double_difference(double_sum(size, limit), limit) | (a & DOUBLE_SIGN) : a;
