@@ -20,6 +20,7 @@ ON_DRIVER = (
     "backend.pointwise:booleans_are_written_eight_to_a_byte",
     "backend.pointwise:by_value_scalar_is_read_at_each_execution[f32]",
     "backend.pointwise:causal_mask",
+    "backend.pointwise:integer_arithmetic_is_exact[*]",
     "backend.pointwise:mode[TAN]",
     "backend.reduction:types[f16]",
     "backend.resample:resample[average-f16-*]",
