@@ -27,6 +27,13 @@ def tanh(cudnn: Library, handle: Any, x: int | Array, y: int | Array, batch: int
     cudnn.cudnnActivationForward(handle, activation, np.float32(2), desc, x, np.float32(0.5), desc, y)
 
 
+def tanh_of_doubles(cudnn: Library, handle: Any, x: int, y: int) -> None:
+    """y = tanh(x), which is a host kernel on a GPU without f64."""
+    desc, activation = cudnn.tensor(np.zeros(DIMS)), cudnn.create("ActivationDescriptor")
+    cudnn.cudnnSetActivationDescriptor(activation, cudnn.CUDNN_ACTIVATION_TANH, cudnn.CUDNN_PROPAGATE_NAN, 0)
+    cudnn.cudnnActivationForward(handle, activation, np.float64(1), desc, x, np.float64(0), desc, y)
+
+
 def create() -> None:
     """Prints the engine of a new handle, or why there is none."""
     print(next(finding.text for finding in findings() if finding.subject == "Engine"))
@@ -73,12 +80,7 @@ def contexts_come_and_go() -> None:
             tanh(cudnn, handle, x, y, batch=8192)  # Outgrows the scratch memory.
             tanh(cudnn, handle, np.zeros(DIMS, np.float32), y)
             level_zero.bind_handle(cudnn, handle, lists[1])
-            doubles, softmax = (
-                cudnn.tensor(np.zeros(DIMS)),
-                (handle, "CUDNN_SOFTMAX_ACCURATE", "CUDNN_SOFTMAX_MODE_CHANNEL"),
-            )
-            # Host kernels, on a GPU without f64.
-            cudnn.cudnnSoftmaxForward(*softmax, np.float64(2), doubles, x, np.float64(1), doubles, y)
+            tanh_of_doubles(cudnn, handle, x, y)
             del handle
             level_zero.bind_stream(cudnn, None, None)
 

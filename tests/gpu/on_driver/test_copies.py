@@ -6,7 +6,7 @@ import pytest
 from zdnn import level_zero
 from zdnn.level_zero import bind_stream
 
-from ..programs import DIMS, tanh
+from ..programs import DIMS, tanh, tanh_of_doubles
 from ..spy import spying
 
 
@@ -26,12 +26,12 @@ def test_cpu_engine_stages_device_memory(library, context, operands, monkeypatch
 
 
 def test_doubles_are_staged_on_a_gpu_without_them(library, context):
-    commands, values = context.command_list(), np.arange(24).reshape(1, 2, 3, 4) + 2.0**-40
+    commands, values = context.command_list(), np.random.default_rng(0).standard_normal(DIMS)
     bind_stream(library, None, commands)
     address = context.allocate(values.nbytes)
     commands.write(address, values)
-    library.cudnnScaleTensor(library.create(), library.tensor(values), address, np.float64(3))
-    assert np.array_equal(commands.read(address, values.shape, np.float64), 3 * values)
+    tanh_of_doubles(library, library.create(), address, address)
+    np.testing.assert_allclose(commands.read(address, DIMS, np.float64), np.tanh(values), rtol=1e-15)
 
 
 def test_python_copies_and_refuses(context):
