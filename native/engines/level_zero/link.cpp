@@ -1,5 +1,7 @@
 #include "engines/level_zero/link.hpp"
 
+#include <utility>
+
 #include "base/status.hpp"
 #include "engines/chipstar.hpp"
 #include "engines/handle.hpp"
@@ -70,6 +72,7 @@ const Engine* LevelZeroLink::engine_for(Pointers) {
 std::shared_ptr<Queue> LevelZeroLink::queue() {
   using Origin = SyclQueue::Origin;
   std::shared_ptr<SyclQueue> queue = bound_queue();
+  if (queue && !std::exchange(is_admitted_, true)) queue->admit_handle();
   if (!queue) {
     void* const lent_list = chipstar_list(handle_.cuda_stream);
     const std::shared_ptr<Device> device = unbound_device(lent_list);

@@ -32,6 +32,7 @@ class LevelZeroLink : public Link {
   const Handle& handle_;
   const std::optional<DeviceChoice> choice_;
   UsmCopies copies_;
+  bool is_admitted_ = false;  // To a bound queue.
   // For calls without a binding, each of which ends with a wait.
   std::shared_ptr<Device> device_;
   std::shared_ptr<Scratch> scratch_;

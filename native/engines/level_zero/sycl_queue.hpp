@@ -68,6 +68,11 @@ class SyclQueue : public gpu::KernelQueue, public OnednnStream {
   const Device& device() const { return *device_; }
   // For a queue that one handle has to itself: the CUDA stream of the next call.
   void follow(void* cuda_stream) { cuda_stream_ = cuda_stream; }
+  // For a queue that outlives its handles. A new one may bring new buffers at addresses that were checked.
+  void admit_handle() {
+    const std::lock_guard lock(*mutex_);
+    forget_buffers();
+  }
 
   void serve(FunctionRef<void()> call) override;
   Memory locate(const void* address) override;

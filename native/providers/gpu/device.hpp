@@ -87,6 +87,9 @@ class KernelQueue : public Queue {
     return known_buffers_.insert(address).second;
   }
 
+ protected:
+  void forget_buffers() { known_buffers_.clear(); }
+
  private:
   std::unordered_set<const void*> known_buffers_;
 };
