@@ -27,7 +27,7 @@ def tanh(cudnn: Library, handle: Any, x: int | Array, y: int | Array, batch: int
     cudnn.cudnnActivationForward(handle, activation, np.float32(2), desc, x, np.float32(0.5), desc, y)
 
 
-def tanh_of_doubles(cudnn: Library, handle: Any, x: int, y: int) -> None:
+def tanh_of_doubles(cudnn: Library, handle: Any, x: int | Array, y: int | Array) -> None:
     """y = tanh(x), which is a host kernel on a GPU without f64."""
     desc, activation = cudnn.tensor(np.zeros(DIMS)), cudnn.create("ActivationDescriptor")
     cudnn.cudnnSetActivationDescriptor(activation, cudnn.CUDNN_ACTIVATION_TANH, cudnn.CUDNN_PROPAGATE_NAN, 0)

@@ -13,7 +13,7 @@ from conformance.reference.multi_head_attention import Layer
 from tests.gpu.steps import is_staged
 from tests.gpu_kernels import test_elementwise, test_elementwise_operators
 
-from .work import steps_of
+from .work import Relu, steps_of
 
 
 def operators(cudnn):
@@ -56,6 +56,7 @@ def test_stays_on_the_device(in_child, work):
 def softmax_in_f64(cudnn):
     x = cudnn.input(cudnn.random.normal((3, 5, 1, 1)), DOUBLE)
     check_forward(cudnn, x, cudnn.output(x.dims, DOUBLE), "ACCURATE")
+    Relu(cudnn, dtype=DOUBLE).run().check()
 
 
 def test_other_work_in_doubles_goes_to_the_host(in_child):

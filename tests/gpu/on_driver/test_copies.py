@@ -25,13 +25,17 @@ def test_cpu_engine_stages_device_memory(library, context, operands, monkeypatch
     assert {event.list == commands.handle for event in events if event.kind == "host copy"} == {is_bound}
 
 
-def test_doubles_are_staged_on_a_gpu_without_them(library, context):
+def test_doubles_are_staged_on_a_gpu_without_them(library, context, monkeypatch):
     commands, values = context.command_list(), np.random.default_rng(0).standard_normal(DIMS)
     bind_stream(library, None, commands)
     address = context.allocate(values.nbytes)
     commands.write(address, values)
     tanh_of_doubles(library, library.create(), address, address)
-    np.testing.assert_allclose(commands.read(address, DIMS, np.float64), np.tanh(values), rtol=1e-15)
+    staged, on_host = commands.read(address, DIMS, np.float64), np.zeros(DIMS)
+    np.testing.assert_allclose(staged, np.tanh(values), rtol=1e-15)
+    monkeypatch.setenv("ZDNN_DEVICE", "cpu")
+    tanh_of_doubles(library, library.create(), values, on_host)
+    assert np.array_equal(staged, on_host)
 
 
 def test_python_copies_and_refuses(context):
